@@ -1,0 +1,98 @@
+import logging
+import os
+from pathlib import Path
+
+import pytest
+from tag_files import touch
+
+from vidtag.errors import VidtagError
+from vidtag.scan import find_videos
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, FIFOs and byte names")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    caplog.set_level(logging.INFO)
+
+
+def found(*paths):
+    return [path.as_posix() for path in find_videos(paths)]
+
+
+def test_finds_usual_extensions_in_any_case_sorted_and_relative():
+    names = ["v/00001.MTS", "v/a/AVSEQ01.DAT", "v/a/z.Mp4", "v/a b/x.gif", "v/b.h264", "v/c.AVI", "v/d.3gp"]
+    touch(*reversed(names), "v/notes.txt", "v/other.dat", "v/mp4")
+    assert found("v") == names
+
+
+def test_skips_hidden_and_system_items_and_says_so_in_one_line(caplog):
+    touch("a.mp4", "._a.mp4", ".Trash/b.mp4", "@eaDir/a.mp4/FILM.mp4", "$RECYCLE.BIN/c.mp4", "a.JPG", "b.jpg")
+    assert found(".") == ["a.mp4"]
+    assert caplog.messages == ["Passed over 2 files not named as video (.jpg) and 4 hidden or system items."]
+
+
+def test_is_quiet_about_sidecars(caplog):
+    touch("a.mp4", "a.mp4.xmp", "a.nfo", "a.vidtag.vtt")
+    assert found(".") == ["a.mp4"]
+    assert not caplog.messages
+
+
+def test_what_is_named_outright_is_kept_in_the_order_given():
+    touch("z.bin", ".a.mp4", ".hidden/b.mp4")
+    assert found("z.bin", ".a.mp4", ".hidden") == ["z.bin", ".a.mp4", ".hidden/b.mp4"]
+
+
+def test_a_path_given_twice_comes_once(tmp_path):
+    touch("v/a.mp4", "v/sub/b.mp4")
+    assert found("v/a.mp4", "v/sub", "./v/", tmp_path / "v", "v/sub/../a.mp4") == ["v/a.mp4", "v/sub/b.mp4"]
+
+
+@pytest.mark.parametrize("path", ["nowhere", "", "x" * 5000, "nul\0"])
+def test_a_missing_path_is_an_error(path):
+    with pytest.raises(VidtagError, match=r"no file or folder|Cannot open"):
+        find_videos([path])
+
+
+@posix_only
+def test_follows_links_but_neither_loops_nor_climbs():
+    touch("v/real/a.mp4", "elsewhere/b.mp4", "outside.mp4")
+    for link, target in {"alias": "real", "real/loop": "..", "up": "..", "disk": "../elsewhere"}.items():
+        Path("v", link).symlink_to(target)
+    assert found("v") == ["v/disk/b.mp4", "v/real/a.mp4"]
+
+
+@posix_only
+def test_reports_broken_links_and_fifos(caplog):
+    touch("a.mp4")
+    Path("gone.mp4").symlink_to("nowhere")
+    Path("self.mp4").symlink_to("self.mp4")
+    os.mkfifo("pipe.mp4")
+    assert found(".") == ["a.mp4"]
+    assert all(name in caplog.text for name in ["gone.mp4", "self.mp4", "pipe.mp4"])
+    assert found("pipe.mp4", "gone.mp4") == ["gone.mp4"]
+
+
+@posix_only
+def test_keeps_a_name_that_is_not_utf8():
+    name = os.fsdecode(b"caf\xe9.mp4")
+    try:
+        touch(name)
+    except OSError:
+        pytest.skip("this file system wants UTF-8 names")
+    assert found(".") == [name]
+
+
+def test_goes_on_past_an_unreadable_folder(monkeypatch, caplog):
+    touch("v/locked/a.mp4", "v/open/b.mp4")
+    scandir = os.scandir
+
+    def refusing(folder):
+        if str(folder).endswith("locked"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    assert found("v") == ["v/open/b.mp4"]
+    assert "locked' (permission denied)" in caplog.text
