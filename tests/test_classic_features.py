@@ -45,7 +45,8 @@ def literal_coarseness(window):
         centred = -(size // 2)
         across = window(centred, 0, size).sum() - window(centred, -size, size).sum()
         down = window(0, centred, size).sum() - window(-size, centred, size).sum()
-        differences.append(Fraction(int(max(abs(across), abs(down))), size * size))
+        of_means = Fraction(int(max(abs(across), abs(down))), size * size)
+        differences.append(of_means**2 / size)  # squared, to stay exact
     return max(index for index, difference in enumerate(differences) if difference == max(differences))
 
 

@@ -11,8 +11,8 @@ from vidtag.features.histogram import BINS, joint_histogram
 
 SIZES = (1, 2, 3, 4, 6, 8, 12, 16)
 """Sides of the windows that coarseness compares, in pixels: one for each bin."""
-CONTRAST_WINDOW = 9
-CONTRAST_EDGES = (1.5, 3.0, 5.5, 9.0, 14.0, 21.0, 32.0)
+CONTRAST_WINDOW = 13
+CONTRAST_EDGES = (3, 6, 10, 15, 21, 29, 40)
 """In grey levels; about the octiles of real footage."""
 
 
@@ -27,14 +27,14 @@ def tamura_texture(picture: np.ndarray) -> np.ndarray:
 def coarseness(grey: np.ndarray) -> np.ndarray:
     """Index in `SIZES` of the size at which two windows that meet at the pixel differ most in their mean.
 
-    They lie side by side or one above the other. The largest size wins a tie, so plain areas are coarse.
+    They lie side by side or one above the other. Each difference is divided by the root of the size;
+    otherwise half the pixels of real footage choose the largest. That one wins ties: plain is coarse.
     """
     height, width = grey.shape
     margin = SIZES[-1]
     padded = cv2.copyMakeBorder(grey, margin, margin, margin, margin, cv2.BORDER_REFLECT)
     integral = cv2.integral(padded)
-    common_area = int(np.lcm.reduce(SIZES)) ** 2  # means as whole numbers keep ties exact
-    best = np.zeros(grey.shape, np.int32)
+    largest, chosen = np.zeros(grey.shape), np.zeros(grey.shape, np.uint8)
     for index, size in enumerate(SIZES):
         strips = integral[size:] - integral[:-size]
         sums = strips[:, size:] - strips[:, :-size]  # by each window's top left corner
@@ -42,9 +42,10 @@ def coarseness(grey: np.ndarray) -> np.ndarray:
         rows, columns = sums[centred : centred + height], sums[:, centred : centred + width]
         across = cv2.absdiff(rows[:, before : before + width], rows[:, after : after + width])
         down = cv2.absdiff(columns[before : before + height], columns[after : after + height])
-        # The index rides in the low bits, so a running maximum is also the argmax.
-        np.maximum(best, np.maximum(across, down) * (common_area // size**2 * BINS) + index, out=best)
-    return (best & (BINS - 1)).astype(np.uint8)
+        difference = np.maximum(across, down) / size**2.5
+        np.maximum(chosen, (difference >= largest) * np.uint8(index), out=chosen)
+        np.maximum(largest, difference, out=largest)
+    return chosen
 
 
 def contrast(grey: np.ndarray) -> np.ndarray:
