@@ -25,8 +25,8 @@ def coloured(grey):
     return np.dstack([grey.astype(np.uint8)] * 3)
 
 
-def chessboard(side, dark=0, light=255):
-    return np.where((ROWS // side + COLUMNS // side) % 2, light, dark).astype(np.uint8)
+def chessboard(dark=0, light=255):
+    return np.where((ROWS + COLUMNS) % 2, light, dark).astype(np.uint8)
 
 
 def at_each_pixel(measure, grey):
@@ -72,7 +72,7 @@ def test_moments_match_their_definition():
 
 
 def test_a_fine_chessboard_has_middle_mean_and_the_largest_variance():
-    np.testing.assert_allclose(colour_moments(coloured(chessboard(1))), [0.5] * 192 + [1.0] * 192)
+    np.testing.assert_allclose(colour_moments(coloured(chessboard())), [0.5] * 192 + [1.0] * 192)
 
 
 def test_histogram_matches_its_definition():
@@ -101,14 +101,15 @@ def test_tamura_matches_its_definition():
 
 
 def test_larger_squares_are_coarser():
-    means = [tamura.coarseness(chessboard(side)).mean() for side in (1, 2, 4, 8, 16, 32)]
-    assert means[0] < 0.1
+    greys = np.random.default_rng(0).integers(256, size=(128, 128), dtype=np.uint8)
+    means = [tamura.coarseness(greys[ROWS // side, COLUMNS // side]).mean() for side in (1, 2, 4, 8, 16, 32)]
+    assert tamura.coarseness(chessboard()).mean() < 0.01
     assert np.all(np.diff(means) > 0)
 
 
 @pytest.mark.parametrize("amplitude", [2, 20, 100])
 def test_contrast_of_two_equally_common_greys_is_half_their_difference(amplitude):
-    board = chessboard(1, 128 - amplitude, 128 + amplitude)
+    board = chessboard(128 - amplitude, 128 + amplitude)
     np.testing.assert_allclose(tamura.contrast(board), amplitude, rtol=0.01)
 
 
