@@ -1,0 +1,112 @@
+"""Tiny random SigLIP and DINOv2 weights, so that the default features run in milliseconds and offline.
+
+In a test or fixture, call `tiny_encoder.use(monkeypatch)`; subprocesses inherit it through the environment.
+The vectors have their real sizes and similar pictures get similar ones, but texts mean nothing.
+"""
+
+import atexit
+import json
+import shutil
+import string
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save_file
+
+HIDDEN = 64
+VOCABULARY = ["<pad>", "</s>", "<unk>", "▁", *string.ascii_lowercase, *string.digits]
+
+
+def use(monkeypatch):
+    """Put the tiny encoders in force until the test ends."""
+    for variable, value in environment().items():
+        monkeypatch.setenv(variable, value)
+
+
+@cache
+def environment():
+    """Return the variables that select the tiny encoders, which are written once in each process."""
+    folder = Path(tempfile.mkdtemp(prefix="tiny-encoder-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    write_siglip(folder / "weights" / "siglip")
+    write_dinov2(folder / "weights" / "dinov2")
+    return {"VIDTAG_WEIGHTS": str(folder / "weights"), "VIDTAG_ENCODERS": str(folder / "converted")}
+
+
+def write_siglip(folder, seed=0):
+    """Write a one-layer SigLIP that sees 32 x 32 pixels and reads letter by letter."""
+    width = 768
+    shapes = {
+        "vision_model.embeddings.position_embedding.weight": (16, width),
+        "vision_model.head.probe": (1, 1, width),
+        "vision_model.head.attention.in_proj_weight": (3 * width, width),
+        "vision_model.head.attention.in_proj_bias": (3 * width,),
+        "text_model.embeddings.token_embedding.weight": (len(VOCABULARY), width),
+        "text_model.embeddings.position_embedding.weight": (64, width),
+    }
+    modules = {
+        "vision_model.embeddings.patch_embedding": (width, 3, 8, 8),
+        "vision_model.post_layernorm": (width,),
+        "vision_model.head.attention.out_proj": (width, width),
+        "vision_model.head.layernorm": (width,),
+        "text_model.final_layer_norm": (width,),
+        "text_model.head": (width, width),
+    } | _mlp("vision_model.head", width)
+    for layer in ("vision_model.encoder.layers.0", "text_model.encoder.layers.0"):
+        modules |= {f"{layer}.self_attn.{part}_proj": (width, width) for part in ("q", "k", "v", "out")}
+        modules |= {f"{layer}.layer_norm{index}": (width,) for index in (1, 2)} | _mlp(layer, width)
+    logit = {"logit_scale": np.log([100], dtype=np.float32), "logit_bias": np.array([-10], np.float32)}
+    _save(_random(shapes, modules, seed) | logit, folder)
+    pieces = [[piece, -1.0] for piece in VOCABULARY]
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": [],
+        "normalizer": {"type": "Lowercase"},
+        "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True},
+        "model": {"type": "Unigram", "unk_id": 2, "vocab": pieces, "byte_fallback": False},
+    }
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return folder
+
+
+def write_dinov2(folder, seed=0):
+    """Write a one-layer DINOv2."""
+    width, layer = 384, "encoder.layer.0"
+    shapes = {
+        "embeddings.cls_token": (1, 1, width),
+        "embeddings.mask_token": (1, width),
+        "embeddings.position_embeddings": (1, 17, width),
+    } | {f"{layer}.layer_scale{index}.lambda1": (width,) for index in (1, 2)}
+    modules = {"embeddings.patch_embeddings.projection": (width, 3, 14, 14), "layernorm": (width,)}
+    for part in ("attention.query", "attention.key", "attention.value", "output.dense"):
+        modules[f"{layer}.attention.{part}"] = (width, width)
+    modules |= {f"{layer}.norm{index}": (width,) for index in (1, 2)} | _mlp(layer, width)
+    _save(_random(shapes, modules, seed), folder)
+    return folder
+
+
+def _mlp(stem, width):
+    return {f"{stem}.mlp.fc1": (HIDDEN, width), f"{stem}.mlp.fc2": (width, HIDDEN)}
+
+
+def _random(shapes, modules, seed):
+    rng = np.random.default_rng(seed)
+    for name, shape in modules.items():
+        shapes = shapes | {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
+    tensors = {}
+    for name, shape in shapes.items():
+        noise = rng.random(shape, np.float32) * 2 - 1
+        if name.endswith("bias") or "position" in name:
+            tensors[name] = noise / 200
+        elif len(shape) == 1:
+            tensors[name] = 1 + noise / 5
+        else:
+            tensors[name] = noise * (3 * shape[0] / noise.size) ** 0.5
+    return tensors
+
+
+def _save(tensors, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    save_file(tensors, folder / "model.safetensors")

@@ -1,0 +1,79 @@
+"""Turn a picture into numbers: colour and texture features, and pretrained encoders."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vidtag.errors import VidtagError
+from vidtag.features import store
+from vidtag.features.published import PUBLISHED
+from vidtag.features.texts import embed_texts, logit_scale_and_bias
+
+__all__ = [
+    "DEFAULT",
+    "blocks",
+    "describe",
+    "embed_texts",
+    "fingerprint",
+    "load",
+    "logit_scale_and_bias",
+    "parse",
+    "prepare",
+]
+
+DEFAULT = "classic+siglip"
+CLASSIC = {"moments": 384, "histogram": 512, "tamura": 512}
+CLASSIC_VERSION = 1  # raise it when the numbers of a classic feature change
+SIZES = CLASSIC | {name: encoder.width for name, encoder in PUBLISHED.items()}
+
+
+def parse(spec: str) -> tuple[str, ...]:
+    """Return the features that a text such as `classic+siglip` names, each once and in a fixed order."""
+    asked = {part.strip().lower() for part in spec.split("+")}
+    if unknown := sorted(asked - {"classic", *SIZES}):
+        raise VidtagError(
+            f"There is no feature {unknown[0]!r} (in {spec!r}). "
+            f"Join any of classic, {', '.join(SIZES)} with '+', as in {DEFAULT}."
+        )
+    return tuple(name for name in SIZES if name in asked or (name in CLASSIC and "classic" in asked))
+
+
+def blocks(names: Sequence[str]) -> dict[str, slice]:
+    """Return the columns that each feature takes in the result of `describe`."""
+    columns, start = {}, 0
+    for name in names:
+        columns[name] = slice(start, start + SIZES[name])
+        start += SIZES[name]
+    return columns
+
+
+def prepare(names: Sequence[str], weights: Path | None = None) -> None:
+    """Download and convert the encoders among `names`, unless that has been done.
+
+    A `weights` folder replaces the download, and stays in force for this process and those it starts.
+    """
+    for name in names:
+        if name in PUBLISHED:
+            store.prepare(name, weights)
+
+
+def load(names: Sequence[str], threads: int = 1) -> None:
+    """Load the encoders among `names` now, so that the first picture does not wait for them."""
+    for name in names:
+        if name in PUBLISHED:
+            store.session(name, "image", threads)
+
+
+def fingerprint(names: Sequence[str]) -> str:
+    """Return a text that is equal on any two machines where `describe` means the same."""
+    return "+".join(
+        store.folder(name).name if name in PUBLISHED else f"{name}-v{CLASSIC_VERSION}" for name in names
+    )
+
+
+def describe(picture: np.ndarray, names: Sequence[str], threads: int = 1) -> np.ndarray:
+    """Return the float32 features of an (h, w, 3) RGB uint8 picture of any size. Safe from any thread."""
+    from vidtag.features import extractors  # imports OpenCV
+
+    return extractors.describe(picture, names, threads)
