@@ -1,8 +1,11 @@
+import csv
+import io
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vidtag.cells import join_tags, protect, restore, split_tags
+from vidtag.cells import csv_line, join_tags, protect, restore, split_tags
 
 texts = st.text("ab;|,\"' =-\t\r\n\xa0", max_size=6) | st.text(max_size=6)
 
@@ -51,3 +54,17 @@ def test_cells_are_as_plain_as_they_can_be(tags, cell):
 )
 def test_peoples_cells(cell, tags):
     assert split_tags(cell) == tags
+
+
+@given(st.lists(st.sampled_from(["\udce9", "\\", "udce9", "u005c", "'", "="]), max_size=5).map("".join))
+def test_undecodable_bytes_come_back_through_utf8(text):
+    assert restore(protect(text).encode().decode()) == text
+
+
+@given(st.lists(texts, min_size=2, max_size=4))
+def test_a_line_is_csv(cells):
+    assert list(csv.reader(io.StringIO(csv_line(cells), newline=""))) == [cells]
+
+
+def test_a_formula_after_a_semicolon_is_quoted():
+    assert csv_line(["cat;dog", "cat;=1+1"]) == 'cat;dog,"cat;=1+1"'

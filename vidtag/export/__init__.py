@@ -1,0 +1,78 @@
+"""Results as text, as files for editors, as a page, and as sidecars beside the videos.
+
+Each format is one module with a `write` function, imported only when that format is asked for.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from vidtag.errors import VidtagError
+
+if TYPE_CHECKING:
+    from vidtag.results import TaggedVideo
+
+FORMATS = {
+    "table": "vidtag.export.table",
+    "csv": "vidtag.export.spreadsheet",
+    "jsonl": "vidtag.export.jsonl",
+    "html": "vidtag.export.page",
+    "fcpxml": "vidtag.export.fcpxml",
+    "resolve": "vidtag.export.resolve",
+}
+SIDECARS = {
+    "xmp": "vidtag.export.sidecars.xmp",
+    "nfo": "vidtag.export.sidecars.nfo",
+    "vtt": "vidtag.export.sidecars.vtt",
+}
+_EXTENSIONS = {
+    ".txt": "table",
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".html": "html",
+    ".htm": "html",
+    ".fcpxml": "fcpxml",
+}
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a writer knows before the first video: the model's tags, and the folder its output lands in."""
+
+    tags: list[str]
+    thresholds: list[float]
+    folder: Path
+
+
+def format_for(path: Path) -> str:
+    """The format that a file name asks for."""
+    if format := _EXTENSIONS.get(path.suffix.lower()):
+        return format
+    raise VidtagError(
+        f"Cannot tell a format from the name {str(path)!r}. "
+        f"End it in one of {', '.join(_EXTENSIONS)}, or give --format."
+    )
+
+
+def write(format: str, videos: Iterable["TaggedVideo"], out: TextIO, context: Context) -> None:
+    """Write each video as it arrives. `out` is UTF-8, opened with `newline=""`."""
+    import_module(_choose(FORMATS, format, "format")).write(videos, out, context)
+
+
+def write_sidecar(kind: str, video: "TaggedVideo") -> None:
+    """Merge a video's tags into the sidecar beside it. After a failed read nothing is touched.
+
+    A `VidtagError` or `OSError` concerns this one file, which is then left as it was.
+    """
+    module = _choose(SIDECARS, kind, "sidecar")
+    if video.result.status != "error":
+        import_module(module).write(video.result)
+
+
+def _choose(modules: dict[str, str], name: str, what: str) -> str:
+    if name not in modules:
+        raise VidtagError(f"Unknown {what} {name!r}. Choose from {', '.join(modules)}.")
+    return modules[name]

@@ -1,0 +1,37 @@
+"""Times and other people's text, made fit for a terminal, a line of JSON or an XML file."""
+
+import json
+import re
+
+# Controls, line separators, overrides of the writing direction, undecodable bytes, and non-characters.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def clock(seconds: float) -> str:
+    """A time to the tenth of a second: `0:02.5`, `1:02:03.0`."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    start = f"{hours}:{minutes:02}" if hours else str(minutes)
+    return f"{start}:{tenths / 10:04.1f}"
+
+
+def printable(text: str) -> str:
+    r"""Text on one line, with control characters and undecodable bytes spelled out: `\n`, `\xe9`."""
+    return _UNPRINTABLE.sub(lambda found: _spell(found[0]), text)
+
+
+def editor_keyword(tag: str) -> str:
+    """Video editors split keywords at commas and have no escape, so a tag's own become full-width."""
+    return printable(tag).replace(",", "，")
+
+
+def json_line(value: object) -> str:
+    """JSON without a line ending, in which letters of any script stay readable."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _spell(character: str) -> str:
+    if "\udc80" <= character <= "\udcff":
+        return f"\\x{ord(character) - 0xDC00:02x}"
+    return character.encode("unicode_escape").decode()
