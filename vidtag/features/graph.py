@@ -33,7 +33,12 @@ class Graph:
         """Add `x @ weight.T + bias`."""
         if not self.quantise:
             return self.op("Add", self.op("MatMul", x, weight.T), bias)
-        step = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
+        step = (
+            np.maximum(np.abs(weight).max(axis=1), np.abs(weight[:, ::2] + weight[:, 1::2]).max(axis=1)).clip(
+                1e-12
+            )
+            / 127
+        )
         whole = np.rint(weight / step[:, None]).astype(np.int8)
         return self.op("DynamicQuantizeMatMul", x, whole.T, step, np.zeros(len(step), np.int8), bias)
 

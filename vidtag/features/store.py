@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-VERSION = 1  # raise it when the numbers that a converted encoder gives change
+VERSION = 2  # raise it when the numbers that a converted encoder gives change
 CHECKSUMS = "checksums.json"  # written last, so a folder without it is an interrupted conversion
 
 _loading = threading.Lock()
@@ -69,7 +69,6 @@ def open_graph(path: Path, threads: int) -> "InferenceSession":
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
