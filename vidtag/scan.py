@@ -104,7 +104,8 @@ class Scan:
     def _walk(self, root: Path) -> Iterator[str]:
         """Real folders come before links to folders, so a video is known by its real path if it has one."""
         real_root = root.resolve()
-        folders, links = [(str(root), str(real_root))], []
+        folders = [(str(root), str(real_root))]
+        links: list[tuple[str, str]] = []
         while folders or links:
             folder, real = folders.pop() if folders else links.pop(0)
             if real in self._seen_folders:

@@ -1,0 +1,183 @@
+"""From the names in a table to the videos on disk."""
+
+import bisect
+import difflib
+import os
+import posixpath
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote
+
+from vidtag.cells import restore
+from vidtag.scan import VIDEO_EXTENSIONS, extension
+
+Parts = tuple[str, ...]
+"""A path in comparable form. An absolute one starts with an empty part."""
+
+_LONGEST_NAME = 4096
+
+
+@dataclass
+class Matches:
+    """The files that each name fits: none, one or several."""
+
+    files: dict[str, list[Path]] = field(default_factory=dict)
+    moved: list[str] = field(default_factory=list)
+    """Names that fit only once their first folders are dropped."""
+
+
+class VideoIndex:
+    """The videos under one folder, by every ending of their paths, with and without the extension."""
+
+    def __init__(self, root: Path, videos: Sequence[Path], other_files: Sequence[str], table: Path) -> None:
+        self.root = root
+        self.videos = videos
+        self._bases = list(dict.fromkeys([root, table.parent, Path()]))
+        self._absolute_bases = list(dict.fromkeys(base.absolute().as_posix() for base in self._bases))
+        self._by_ending: defaultdict[Parts, list[Path]] = defaultdict(list)
+        here = Path.cwd().as_posix()
+        for video in videos:
+            parts = _parts(posixpath.join(here, video.as_posix()))
+            for whole in (parts, (*parts[:-1], parts[-1].rpartition(".")[0].strip())):
+                for start in range(len(whole)):
+                    self._by_ending[whole[start:]].append(video)
+        self._others = defaultdict(list)
+        for path in other_files:
+            self._others[_leaf(path)].append(posixpath.join(here, path))
+
+    def evidence(self, cell: str) -> int:
+        """How surely a cell is meant as a video's name, from 0 to 10. Row numbers also fit `1.mp4`."""
+        if not cell or len(cell) > _LONGEST_NAME:
+            return 0
+        name = _plain(cell)
+        leaf = _leaf(name)
+        if (leaf,) in self._by_ending:
+            return 10 if looks_like_video(leaf) else 3 if leaf.isdigit() else 8
+        if looks_like_video(leaf):
+            return 4
+        has_extension = extension(leaf)[1:].isalnum() and not extension(leaf)[1:].isdigit()
+        return int(leaf in self._others or ((has_extension or "/" in name) and bool(self._on_disk(name))))
+
+    def match(self, names: Iterable[str]) -> Matches:
+        """Match all of a table's names at once, since each says something about how to read the others."""
+        matches = Matches()
+        plain = {name: _plain(name) for name in names}
+        parts = {name: _parts(text) for name, text in plain.items()}
+        for name, text in plain.items():
+            matches.files[name] = self._fitting(text, parts[name])
+        self._add_rivals(matches, plain, parts)
+        self._add_moved(matches, parts)
+        return matches
+
+    def _fitting(self, name: str, parts: Parts) -> list[Path]:
+        fits = self._at_bases(name) or self._by_ending.get(parts) or self._on_disk(name)
+        if not fits and parts[-1] in self._others:
+            fits = [Path(path) for path in self._others[parts[-1]] if _parts(path)[-len(parts) :] == parts]
+        if 1 < len(fits) < 20:  # Some differ only in letter case.
+            ending = "/" + _composed(name).removeprefix("./").lstrip("/")
+            spelled = [v for v in fits if f"/{_composed(v.as_posix())}".endswith((ending, ending + v.suffix))]
+            if len({_parts(video.as_posix()) for video in fits}) == 1 and spelled:
+                return spelled
+        return fits
+
+    def _at_bases(self, name: str) -> list[Path]:
+        paths = (_parts(posixpath.join(base, name)) for base in self._absolute_bases)
+        return list(dict.fromkeys(video for path in paths for video in self._by_ending.get(path, ())))
+
+    def _on_disk(self, name: str) -> list[Path]:
+        for base in self._bases:
+            if os.path.isfile(path := os.path.join(base, name)):  # noqa: PTH113, PTH118 (these never raise)
+                real, real_root = Path(path).parent.resolve(), self.root.resolve()
+                folder = self.root / real.relative_to(real_root) if real.is_relative_to(real_root) else real
+                return [folder / Path(path).name]
+        return []
+
+    def _add_rivals(self, matches: Matches, plain: dict[str, str], parts: dict[str, Parts]) -> None:
+        """`a.mp4` is a path, unless the table leaves folders out: then it fits `old/a.mp4` as well."""
+        bare = [name for name, text in plain.items() if "/" not in text and matches.files[name]]
+        if all(self._at_bases(plain[name]) for name in bare):
+            return
+        listed = {files[0] for files in matches.files.values() if len(files) == 1}
+        for name in bare:
+            if len(matches.files[name]) == 1:
+                matches.files[name] = matches.files[name] + [
+                    video for video in self._by_ending.get(parts[name], ()) if video not in listed
+                ]
+
+    def _add_moved(self, matches: Matches, parts: dict[str, Parts]) -> None:
+        """Match paths from another computer by their endings, but never `siteB/1.avi` to `siteA/1.avi`."""
+        dropped = {
+            name: self._folders_to_drop(parts[name]) for name, files in matches.files.items() if not files
+        }
+        present = {
+            parts[name][: start + 1]
+            for name in parts
+            for start in range(dropped.get(name, 0), len(parts[name]) - 1)
+            if parts[name][start]
+        }
+        beside_present = {folder[:-1] for folder in present}
+        folders_here = {ending[0] for ending in self._by_ending if len(ending) == 2}
+        taken = {video for files in matches.files.values() if len(files) == 1 for video in files}
+        claims = defaultdict(set)
+        for name, start in dropped.items():
+            folder, ending = parts[name][:start], parts[name][start:]
+            names_another_folder = len(folder) > 0 and (
+                folder[:-1] in beside_present or folder[-1] in folders_here
+            )
+            if ending and not names_another_folder:
+                matches.files[name] = self._by_ending[ending]
+                claims[matches.files[name][0]].add(folder)
+        for name, start in dropped.items():
+            if len(files := matches.files[name]) == 1:
+                if len(claims[files[0]]) > 1 or (files[0] in taken and start == len(parts[name]) - 1):
+                    matches.files[name] = []
+                else:
+                    matches.moved.append(name)
+
+    def _folders_to_drop(self, parts: Parts) -> int:
+        return next((start for start in range(len(parts)) if parts[start:] in self._by_ending), len(parts))
+
+
+def looks_like_video(cell: str) -> bool:
+    """Whether a cell ends in a video's extension."""
+    return extension(cell) in VIDEO_EXTENSIONS
+
+
+def nearest_names(names: Iterable[str], videos: Sequence[Path]) -> Iterator[Path]:
+    """For each name, the most similar of `videos`.
+
+    A slip leaves a name's start or end intact, so only its neighbours in those two orders are compared.
+    """
+    orders = [(step, sorted((_leaf(video.name)[::step], video) for video in videos)) for step in (1, -1)]
+    for name in names:
+        leaf = _leaf(_plain(name))[:300]
+        near: dict[Path, str] = {}
+        for step, order in orders:
+            at = bisect.bisect(order, (leaf[::step],))
+            near |= {video: text[::step] for text, video in order[max(at - 10, 0) : at + 10]}
+        yield max(near, key=lambda video: difflib.SequenceMatcher(None, leaf, near[video]).ratio())
+
+
+def _plain(cell: str) -> str:
+    """A cell as a path with forward slashes."""
+    name = restore(cell).replace("\\", "/")
+    if name.startswith("file://"):
+        return unquote(name.removeprefix("file://"))
+    return name[1:-1] if len(name) > 2 and name[0] == name[-1] == '"' else name  # Windows' "Copy as path"
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def _leaf(path: str) -> str:
+    return _composed(path.replace("\\", "/").rpartition("/")[2]).casefold().strip()
+
+
+def _parts(path: str) -> Parts:
+    text = posixpath.normpath(_composed(path).casefold().replace("\\", "/"))
+    parts = [part.strip() for part in text.replace("//", "/").split("/")]
+    return ("", *parts) if parts[0][1:] == ":" else tuple(parts)
