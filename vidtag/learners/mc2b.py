@@ -1,0 +1,99 @@
+"""Class-to-bag distance with a learned metric for each tag (Wang, Nie and Huang)."""
+
+from typing import Literal
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from vidtag.learners import minmax
+from vidtag.learners.base import Learner
+from vidtag.learners.budget import thin_bags
+from vidtag.learners.checks import InputError
+from vidtag.learners.edges import Edges, link
+from vidtag.learners.folds import TrainingSet
+from vidtag.learners.selection import learnable
+from vidtag.scoring.class_to_bag import ClassToBagScorer
+from vidtag.scoring.distances import thin
+
+SOLVERS = ("eigen", "proximal", "algorithm1", None)
+PCA_FRAMES = 4000
+SIDE_FRAMES = 1000
+"""Most frames that each of the two mean distances is taken over."""
+FLOOR = 1e-3
+"""The shortest edge, for weighting. The frames' total variance is about 1."""
+
+
+class MC2B(Learner):
+    """Tags a video by how much nearer it is to the frames of tagged videos than to those of the others.
+
+    For each tag, U minimises ‖AU‖₂,₁ / ‖BU‖₂,₁ (Eq. 6). A row of A is a frame of a tagged video minus its
+    nearest frame in another tagged video; a row of B is the same towards an untagged video.
+
+    `solver` is "eigen" (one trace-ratio step), "proximal" (three damped steps of Algorithm 1 from U = I),
+    "algorithm1" (as printed, from a random U) or None (U = I: C2B). `squared` squares the distances that are
+    averaged (S-C2B). `dimensions` is the number of principal components kept.
+    """
+
+    def __init__(
+        self,
+        solver: Literal["eigen", "proximal", "algorithm1"] | None = "eigen",
+        squared: bool = False,
+        dimensions: int = 64,
+        random_state: int = 0,
+    ) -> None:
+        self.solver = solver
+        self.squared = squared
+        self.dimensions = dimensions
+        self.random_state = random_state
+
+    def _fit(self, data: TrainingSet) -> tuple[ClassToBagScorer, np.ndarray]:
+        if self.solver not in SOLVERS:
+            raise InputError(f"solver is {self.solver!r}. Choose from {', '.join(map(repr, SOLVERS))}.")
+        if self.dimensions < 1:
+            raise InputError(f"dimensions is {self.dimensions!r}. Give 1 or more.")
+        held_out = np.full(data.Y.shape, np.nan)
+        for train, test in data.folds:
+            scorer = self._train(data.subset(train))
+            scores = [scorer.score_video(data.bags[i]) for i in test]
+            held_out[test] = np.where(learnable(data.Y[train]), scores, np.nan)
+        return self._train(data), held_out
+
+    def _train(self, data: TrainingSet) -> ClassToBagScorer:
+        rng = np.random.default_rng(self.random_state)
+        sample = thin(np.concatenate(thin_bags(data.bags, PCA_FRAMES, rng)), PCA_FRAMES)
+        basis = randomized_svd(sample, self.dimensions, n_iter=2, random_state=self.random_state)[2].T
+        frames = np.concatenate([bag @ basis for bag in data.bags])
+        sizes = [len(bag) for bag in data.bags]
+        bounds, groups = np.cumsum([0, *sizes]), np.repeat(data.groups, sizes)
+        order = rng.permutation(len(frames))
+        inside, outside = np.zeros((2, data.Y.shape[1], len(frames)), bool)
+        metrics = []
+        for tag, tagged in enumerate(data.Y.T):
+            member = np.repeat(tagged, sizes)[order]
+            inside[tag, order[member][:SIDE_FRAMES]] = True
+            outside[tag, order[~member][:SIDE_FRAMES]] = True
+            metric = np.eye(basis.shape[1])
+            if self.solver:
+                A, B = (
+                    link(frames, bounds, groups, order[member], np.flatnonzero(side), rng)
+                    for side in (tagged, ~tagged)
+                )
+                if len(A) and len(B):
+                    metric = self._solve(A, B, metric, rng)
+            metrics.append(metric.astype(np.float32))
+        used = (inside | outside).any(axis=0)
+        return ClassToBagScorer(
+            basis, frames[used], inside[:, used], outside[:, used], tuple(metrics), self.squared
+        )
+
+    def _solve(self, A: Edges, B: Edges, U: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if self.solver == "eigen":
+            return minmax.eigen_step(A, B, FLOOR)
+        if self.solver == "proximal":
+            for _ in range(3):
+                U = minmax.iterate(A, B, U, FLOOR, damping=10)
+            return U
+        U = rng.standard_normal(U.shape) / np.sqrt(len(U))
+        for _ in range(20):
+            U = minmax.iterate(A, B, U, FLOOR)
+        return U
