@@ -25,9 +25,9 @@ def editor_keyword(tag: str) -> str:
     return printable(tag).replace(",", "，")
 
 
-def json_line(value: object) -> str:
+def json_line(value: object, *, compact: bool = False) -> str:
     """JSON without a line ending, in which letters of any script stay readable."""
-    text = json.dumps(value, ensure_ascii=False)
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":") if compact else None)
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 

@@ -1,0 +1,102 @@
+"""What the page is told about one video: little enough for thousands of them, however long."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vidtag.cells import protect
+from vidtag.export import Context
+from vidtag.export.text import printable
+from vidtag.results import TaggedVideo
+
+_MOST_STEPS = 120
+_UNCHOSEN_TIMELINES = 10
+_USUAL_PICTURES = 6
+_SECONDS_PER_FURTHER_PICTURE = 120
+
+
+def card(video: TaggedVideo, keyframes: list[int], context: Context) -> dict[str, object]:
+    """Tags are indices into `context.tags`, and scores are in thousandths."""
+    result, bag = video.result, video.bag
+    about: dict[str, object] = {
+        "id": sha256(os.fsencode(result.path) + bag.digest.encode()).hexdigest()[:16],
+        "name": printable(result.path),
+        "cell": protect(result.path),
+        "status": result.status,
+        "message": printable(result.message or ""),
+        "scores": thousandths(list(result.scores.values())),
+        "chosen": _chosen(video),
+    }
+    if result.status == "error":
+        return about
+    steps, timelines = _timelines(video)
+    return about | {
+        "url": _url(Path(result.path), context.folder),
+        "duration": round(bag.duration, 3),
+        "times": _seconds(bag.times[keyframes]),
+        "steps": steps,
+        "timelines": timelines,
+    }
+
+
+def choose_keyframes(video: TaggedVideo, limit: int) -> list[int]:
+    """The best moments of the likeliest tags, then whichever keyframes are furthest from those."""
+    times = video.bag.times
+    wanted = _USUAL_PICTURES + int(video.bag.duration / _SECONDS_PER_FURTHER_PICTURE)
+    count = min(limit, wanted, len(times))
+    if count == 0:
+        return []
+    leading = _ranked(video)[: len(video.result.tags) + 1]
+    picked = list(dict.fromkeys(video.keyframe_scores[:, leading].argmax(axis=0).tolist()))[:count]
+    while len(picked) < count:
+        picked.append(int(np.abs(times[:, None] - times[picked]).min(axis=1).argmax()))
+    return sorted(picked)
+
+
+def thousandths(probabilities: ArrayLike) -> list[int]:
+    return np.rint(np.asarray(probabilities, float) * 1000).astype(int).tolist()
+
+
+def _chosen(video: TaggedVideo) -> list[int]:
+    columns = {tag: column for column, tag in enumerate(video.result.scores)}
+    return [columns[tag] for tag in video.result.tags]
+
+
+def _ranked(video: TaggedVideo) -> list[int]:
+    """The chosen tags, then the others by score."""
+    by_score = np.argsort([-score for score in video.result.scores.values()], kind="stable")
+    return list(dict.fromkeys(_chosen(video) + by_score.tolist()))
+
+
+def _timelines(video: TaggedVideo) -> tuple[list[float], dict[int, object]]:
+    """When each step starts, and the leading tags' scores by step. Joined spans keep their peak."""
+    bag, tags = video.bag, list(video.result.scores)
+    starts = bag.spans[:, 0]
+    firsts = np.arange(len(starts))
+    if len(starts) > _MOST_STEPS:
+        firsts = np.unique((starts / bag.duration * _MOST_STEPS).astype(int), return_index=True)[1]
+    timelines: dict[int, object] = {}
+    for column in _ranked(video)[: len(video.result.tags) + _UNCHOSEN_TIMELINES]:
+        scores = video.keyframe_scores[:, column]
+        ranges = [(part.start, part.end) for part in video.result.segments if part.tag == tags[column]]
+        timelines[column] = {
+            "levels": thousandths(np.maximum.reduceat(scores[bag.span_keyframes], firsts)),
+            "best": round(float(bag.times[scores.argmax()]), 3),
+            "ranges": _seconds(ranges),
+        }
+    return _seconds(starts[firsts]), timelines
+
+
+def _seconds(times: ArrayLike) -> list[float]:
+    return np.round(np.asarray(times, float), 3).tolist()
+
+
+def _url(path: Path, folder: Path) -> str:
+    """Relative, so that the page and the videos can move together."""
+    if path.absolute().drive != folder.absolute().drive:
+        return path.absolute().as_uri()
+    return quote(os.fsencode(Path(os.path.relpath(path, folder)).as_posix()))
