@@ -1,0 +1,63 @@
+"""How much two sketches differ, once motion and lighting are allowed for."""
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from vidtag.video.pictures import inside_bars
+
+ALIKE = 0.2
+"""Below this difference, two frames are taken to show the same shot."""
+UNRELATED = 0.42
+"""Motion within a second or two seldom gives a difference above this; nearly every cut does."""
+BLANK = 4
+"""Below this spread, a frame is black, white or one flat colour."""
+
+GRID = (32, 18)
+_REACH_X, _REACH_Y = 5, 3
+_CHROMA_GAIN = np.array([[1, 0, 0, 0], [0, 2, 0, -112], [0, 0, 2, -112]], np.float32)  # grey sits mid-bin
+
+
+def difference(first: np.ndarray, second: np.ndarray) -> float:
+    """0 for the same picture, about 0.7 for unrelated ones.
+
+    The geometric mean of two measures that fail in different ways: what block matching cannot explain,
+    and the distance between colour histograms.
+    """
+    box = inside_bars(np.maximum(first, second))
+    first, second = shrink(first[box]), shrink(second[box])
+    a, b = first.astype(np.float32), second.astype(np.float32)
+    padded = cv2.copyMakeBorder(b, _REACH_Y, _REACH_Y, _REACH_X, _REACH_X, cv2.BORDER_REPLICATE)
+    errors = np.abs(sliding_window_view(padded, a.shape) - a).reshape(-1, 3, 6, 4, 8 * 3)
+    unexplained = max(0, errors.sum(axis=2).mean(axis=3).min(axis=0).mean() / 6 - 2)
+
+    a -= a.mean(axis=(0, 1))
+    b -= b.mean(axis=(0, 1))
+    contrast = (np.abs(a).mean() + np.abs(b).mean()) / 2 + 8
+    correlation = np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e3)
+    relit = min(1, 6 * (1 - correlation))  # the same layout in other light
+
+    colours = np.sqrt(max(0, 1 - palette(first) @ palette(second)))
+    return float(np.sqrt(unexplained / contrast * colours) * relit)
+
+
+def moved_share(first: np.ndarray, second: np.ndarray) -> float:
+    """The share of the picture that changed by more than noise."""
+    return float((cv2.absdiff(shrink(first), shrink(second)).max(axis=2) > 10).mean())
+
+
+def palette(picture: np.ndarray) -> np.ndarray:
+    """The colours of the upper and the lower half, as a unit vector."""
+    colours = cv2.transform(cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb), _CHROMA_GAIN)
+    half = len(colours) // 2
+    counts = [cv2.calcHist([part], [0, 1, 2], None, [6, 8, 8], [0, 256] * 3) for part in (colours[:half], colours[half:])]
+    return np.sqrt(np.ravel(counts) / (colours.size / 3))
+
+
+def shrink(sketch: np.ndarray) -> np.ndarray:
+    return cv2.resize(sketch, GRID, interpolation=cv2.INTER_AREA)
+
+
+def spread(sketch: np.ndarray) -> float:
+    """Contrast: the standard deviation of the band that varies most."""
+    return float(cv2.meanStdDev(sketch)[1].max())
