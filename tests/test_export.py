@@ -21,6 +21,7 @@ from vidtag.cells import restore, split_tags
 from vidtag.errors import VidtagError
 from vidtag.export.fcpxml import exact_rate, timecode_frames
 from vidtag.export.text import clock, printable
+from vidtag.labels import read_labels
 from vidtag.results import Segment
 
 VIDEOS = [
@@ -119,6 +120,18 @@ def test_csv_holds_no_formula_and_gives_its_text_back():
     assert [restore(cell) for cell in header[4:]] == AWKWARD_TAGS
     assert [restore(row[0]) for row in body] == AWKWARD_NAMES
     assert split_tags(restore(body[0][1])) == AWKWARD_TAGS
+
+
+@pytest.mark.parametrize("tags", [["a,b"], ["a;b"], ["a|b"], ["'=x"], ["file", "tags"], AWKWARD_TAGS])
+def test_csv_trains_as_it_is(tags, tmp_path):
+    for name in AWKWARD_NAMES:
+        (tmp_path / name).touch()
+    videos = [tagged(name, dict.fromkeys(tags, 0.9)) for name in AWKWARD_NAMES]
+    (tmp_path / "out.csv").write_bytes(written("csv", [*videos, failed("c.mp4")], tags).encode())
+    labels = read_labels(tmp_path, tmp_path / "out.csv")
+    assert {video.path.name: list(video.tags) for video in labels.videos} == dict.fromkeys(
+        AWKWARD_NAMES, tags
+    )
 
 
 def test_a_tag_cannot_take_the_name_of_a_column():

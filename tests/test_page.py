@@ -1,6 +1,5 @@
 """The review page in a real Chromium."""
 
-import csv
 import shutil
 from dataclasses import replace
 
@@ -181,7 +180,7 @@ def test_a_long_list_is_drawn_a_page_at_a_time(page, show):
     page.get_by_role("button", name="Next").click()
     press(page, "k", "Enter")
     expect(page.locator(".current h2")).to_have_text("40.mp4")
-    assert list(csv.reader(download(page).splitlines()))[1:] == [["39.mp4", "cat"]]
+    assert download(page) == "file,tags\n39.mp4,cat\n"
 
 
 def test_no_videos(page, show):

@@ -15,8 +15,7 @@ from vidtag.results import TaggedVideo
 
 _MOST_STEPS = 120
 _UNCHOSEN_TIMELINES = 10
-_USUAL_PICTURES = 6
-_SECONDS_PER_FURTHER_PICTURE = 120
+_LONG_SECONDS = 1800
 
 
 def card(video: TaggedVideo, keyframes: list[int], context: Context) -> dict[str, object]:
@@ -33,7 +32,7 @@ def card(video: TaggedVideo, keyframes: list[int], context: Context) -> dict[str
     }
     if result.status == "error":
         return about
-    steps, timelines = _timelines(video)
+    steps, timelines = _timelines(video, context)
     return about | {
         "url": _url(Path(result.path), context.folder),
         "duration": round(bag.duration, 3),
@@ -43,14 +42,16 @@ def card(video: TaggedVideo, keyframes: list[int], context: Context) -> dict[str
     }
 
 
-def choose_keyframes(video: TaggedVideo, limit: int) -> list[int]:
-    """The best moments of the likeliest tags, then whichever keyframes are furthest from those."""
+def choose_keyframes(video: TaggedVideo, usual: int, context: Context) -> list[int]:
+    """The best moments of the likeliest tags, then whichever keyframes are furthest from those.
+
+    A short video gets the `usual` number, and a long one up to four times as many.
+    """
     times = video.bag.times
-    wanted = _USUAL_PICTURES + int(video.bag.duration / _SECONDS_PER_FURTHER_PICTURE)
-    count = min(limit, wanted, len(times))
+    count = min(int(usual * (1 + 3 * min(video.bag.duration / _LONG_SECONDS, 1))), len(times))
     if count == 0:
         return []
-    leading = _ranked(video)[: len(video.result.tags) + 1]
+    leading = _ranked(video, context)[: len(video.result.tags) + 1]
     picked = list(dict.fromkeys(video.keyframe_scores[:, leading].argmax(axis=0).tolist()))[:count]
     while len(picked) < count:
         picked.append(int(np.abs(times[:, None] - times[picked]).min(axis=1).argmax()))
@@ -66,21 +67,21 @@ def _chosen(video: TaggedVideo) -> list[int]:
     return [columns[tag] for tag in video.result.tags]
 
 
-def _ranked(video: TaggedVideo) -> list[int]:
-    """The chosen tags, then the others by score."""
-    by_score = np.argsort([-score for score in video.result.scores.values()], kind="stable")
-    return list(dict.fromkeys(_chosen(video) + by_score.tolist()))
+def _ranked(video: TaggedVideo, context: Context) -> list[int]:
+    """The chosen tags, then the others, nearest to their thresholds first."""
+    shares = np.array(list(video.result.scores.values())) / np.maximum(context.thresholds, 1e-9)
+    return list(dict.fromkeys(_chosen(video) + np.argsort(-shares, kind="stable").tolist()))
 
 
-def _timelines(video: TaggedVideo) -> tuple[list[float], dict[int, object]]:
+def _timelines(video: TaggedVideo, context: Context) -> tuple[list[float], dict[int, object]]:
     """When each step starts, and the leading tags' scores by step. Joined spans keep their peak."""
-    bag, tags = video.bag, list(video.result.scores)
+    bag, tags = video.bag, context.tags
     starts = bag.spans[:, 0]
     firsts = np.arange(len(starts))
     if len(starts) > _MOST_STEPS:
         firsts = np.unique((starts / bag.duration * _MOST_STEPS).astype(int), return_index=True)[1]
     timelines: dict[int, object] = {}
-    for column in _ranked(video)[: len(video.result.tags) + _UNCHOSEN_TIMELINES]:
+    for column in _ranked(video, context)[: len(video.result.tags) + _UNCHOSEN_TIMELINES]:
         scores = video.keyframe_scores[:, column]
         ranges = [(part.start, part.end) for part in video.result.segments if part.tag == tags[column]]
         timelines[column] = {

@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 
 from vidtag.cells import split_tags
+from vidtag.video.container import _LENIENT
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Embedded:
 def read_embedded(path: Path) -> Embedded:
     """Read the header of a video that has already been decoded. One that has gone since says nothing."""
     try:
-        with av.open(str(path.absolute()), options={"export_xmp": "1"}, metadata_errors="replace") as file:
+        with av.open(str(path.absolute()), options={"export_xmp": "1"}, **_LENIENT) as file:
             parts = [*(stream.metadata for stream in file.streams), file.metadata]
             has_audio = bool(file.streams.audio)
     except av.FFmpegError:

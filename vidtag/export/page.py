@@ -18,8 +18,8 @@ from vidtag.export.text import json_line
 from vidtag.results import TaggedVideo
 
 _SCRIPTS = ("reviews.js", "labels.js", "filters.js", "cards.js", "player.js", "page.js")
-# As the page grows, later videos get fewer pictures: (megabytes so far, pictures a video).
-_PICTURE_LIMITS = ((15, 24), (40, 4), (120, 2))
+# As the page grows, later videos get fewer pictures: (megabytes so far, pictures of a short video).
+_PICTURES = ((15, 6), (40, 4), (120, 2))
 
 
 def write(videos: Iterable[TaggedVideo], out: TextIO, context: Context) -> None:
@@ -27,8 +27,8 @@ def write(videos: Iterable[TaggedVideo], out: TextIO, context: Context) -> None:
     with TemporaryFile("w+", encoding="ascii", newline="") as pictures:
         size = 0
         for number, video in enumerate(videos):
-            limit = next((count for megabytes, count in _PICTURE_LIMITS if size < megabytes * 1e6), 1)
-            keyframes = choose_keyframes(video, limit)
+            usual = next((count for megabytes, count in _PICTURES if size < megabytes * 1e6), 1)
+            keyframes = choose_keyframes(video, usual, context)
             out.write(_data("video", card(video, keyframes, context)))
             out.flush()
             encoded = " ".join(b64encode(video.bag.thumbnails[index]).decode() for index in keyframes)

@@ -36,12 +36,12 @@ function drawCard(video) {
   return card;
 }
 
-/** The model's choices, its next best, and the tag filtered by. */
+/** The model's choices, its nearest misses, and the tag filtered by. */
 function startingTags(video) {
   const others = Object.keys(video.timelines)
     .map(Number)
     .filter((column) => !video.chosen.includes(column))
-    .sort((a, b) => video.scores[b] - video.scores[a])
+    .sort((a, b) => margin(video.scores[a], a) - margin(video.scores[b], b))
     .slice(0, RUNNERS_UP)
     .map((column) => model.tags[column]);
   return [...new Set([...video.guesses, ...others, ...(filter.tag === null ? [] : [filter.tag])])];
@@ -123,6 +123,10 @@ function followPointer(event) {
   timeline.style.setProperty("--at", `${(100 * time) / card.video.duration}%`);
   $("time", timeline).textContent = clock(time);
   const distance = (picture) => Math.abs(picture.time - time);
-  all(".picture", card).sort((a, b) => distance(a) - distance(b))[0]?.classList.add("near");
+  const [nearest] = all(".picture", card).sort((a, b) => distance(a) - distance(b));
+  if (!nearest) return;
+  nearest.classList.add("near");
+  const strip = nearest.parentElement;
+  strip.scrollLeft = nearest.offsetLeft - (strip.clientWidth - nearest.offsetWidth) / 2;
 }
 
