@@ -35,6 +35,8 @@ class Span:
     keyframe: Keyframe
     """Lies in the same shot. Several spans of a shot may share one."""
     starts_shot: bool
+    brief: bool
+    """Its shot lasts less than a second."""
 
 
 def find_spans(reader: Reader) -> Iterator[Span]:
@@ -48,7 +50,8 @@ def find_spans(reader: Reader) -> Iterator[Span]:
         made = {index: _keyframe(samples[index], known) for index in np.unique(chosen)}
         for keyframe, group in groupby(range(len(samples)), lambda index: made[chosen[index]]):
             run = list(group)
-            yield Span(float(edges[run[0]]), float(edges[run[-1] + 1]), keyframe, starts_shot and run[0] == 0)
+            times = float(edges[run[0]]), float(edges[run[-1] + 1])
+            yield Span(*times, keyframe, starts_shot and run[0] == 0, starts_shot and end - start < 0.95)
 
 
 def _keyframe(sample: Sample, known: deque[Keyframe]) -> Keyframe:

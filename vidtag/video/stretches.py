@@ -3,6 +3,7 @@
 Nothing here decodes, so it costs little more than reading the file.
 """
 
+import errno
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from dataclasses import dataclass, field
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
+
+from vidtag.errors import VideoError
 
 TICKS = 1_000_000
 """Packets leave here stamped in microseconds."""
@@ -103,7 +106,10 @@ class PacketReader:
     def _packets(self) -> Iterator[av.Packet]:
         try:
             yield from (packet for packet in self._container.demux(self._stream) if packet.size)
-        except (av.FFmpegError, OSError):
+        except (av.FFmpegError, OSError) as error:
+            # A failing disk or network is no fault of the file, and must not be remembered as one.
+            if not isinstance(error, av.FFmpegError) and error.errno != errno.EINVAL:
+                raise VideoError(f"cannot read the file: {error.strerror}") from error
             self.note_damage(self.end)
 
     def note_damage(self, time: float) -> None:
