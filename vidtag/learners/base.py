@@ -2,20 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
+from vidtag.features import CLASSIC
+from vidtag.learners.assembly import assemble, fit_names
 from vidtag.learners.checks import check_bags, check_groups, check_labels
-from vidtag.learners.folds import TrainingSet, make_folds
-from vidtag.scoring import NamePrior, Predictor, Scorer
-from vidtag.scoring.predictor import sigmoid
-from vidtag.scoring.view import Scaling, View
+from vidtag.learners.folds import TrainingSet, make_folds, testable
+from vidtag.learners.scaling import scalings
+from vidtag.scoring import NamePrior, Scorer
+from vidtag.scoring.view import View
 
 MIN_EXAMPLES = 2
 N_FOLDS = 5
@@ -44,28 +47,39 @@ class Learner(BaseEstimator, ABC):
     ) -> Self:
         arrays = check_bags(bags)
         labels = check_labels(Y, len(arrays))
-        numbers = check_groups(groups, len(arrays))
+        given = check_groups(groups, len(arrays))
+        data = TrainingSet(arrays, labels, given, make_folds(labels, given, N_FOLDS, self.random_state))
+        validated = testable(labels, data.folds).any()
+        if not validated:
+            apart = np.arange(len(arrays))
+            data = TrainingSet(arrays, labels, apart, make_folds(labels, apart, N_FOLDS, self.random_state))
+        with threadpool_limits(1):
+            views = scalings(arrays, blocks, prior)
+        sources, scores = [], []
+        for scaling in views:
+            scorer, held_out = self._fit(replace(data, bags=[scaling.apply(bag) for bag in arrays]))
+            sources.append(View(scaling, scorer))
+            scores.append(held_out)
+        missing = np.isnan(scores).all(axis=(0, 2))
+        encoders = [
+            block.indices(arrays[0].shape[1])[:2]
+            for name, block in (blocks or {}).items()
+            if name not in CLASSIC
+        ]
+        with threadpool_limits(1):
+            if prior:
+                names, held_out = fit_names(prior, data)
+                sources.append(names)
+                scores.append(held_out)
+            stacked = np.stack(scores, axis=1, dtype=np.float32)
+            self.stacked_ = stacked
+            self.predictor_, self.held_out_proba_ = assemble(
+                sources, stacked, data, encoders[0] if encoders else None
+            )
+        self.held_out_proba_[missing | (not validated)] = np.nan
+        self.thresholds_ = self.predictor_.thresholds
         self.n_features_in_ = arrays[0].shape[1]
         self._one_dimensional = np.ndim(Y) == 1
-        frames = np.concatenate(arrays, dtype=np.float64)
-        spread = frames.std(axis=0)
-        factor = np.divide(
-            1, spread * np.sqrt(max(1, (spread > 0).sum())), out=np.zeros_like(spread), where=spread > 0
-        )
-        scaling = Scaling(np.arange(len(factor)), frames.mean(axis=0), factor)
-        folds = make_folds(labels, numbers, N_FOLDS, self.random_state)
-        scorer, held = self._fit(TrainingSet([scaling.apply(b) for b in arrays], labels, numbers, folds))
-        centre, size = np.nanmean(held, axis=0), np.nanstd(held, axis=0) + 1e-9
-        weights, bias = np.zeros(labels.shape[1]), np.zeros(labels.shape[1])
-        for tag in range(labels.shape[1]):
-            known = ~np.isnan(held[:, tag])
-            z = (held[known, tag] - centre[tag]) / size[tag]
-            model = LogisticRegression(C=10).fit(np.r_[z, 0, 0][:, None], np.r_[labels[known, tag], 0, 1])
-            weights[tag] = max(model.coef_[0, 0], 0.01) / size[tag]
-            bias[tag] = model.intercept_[0] - weights[tag] * centre[tag]
-        self.thresholds_ = np.full(labels.shape[1], 0.5)
-        self.held_out_proba_ = sigmoid(held * weights + bias)
-        self.predictor_ = Predictor((View(scaling, scorer),), weights[None], bias, self.thresholds_)
         return self
 
     def predict_proba(self, bags: Sequence[ArrayLike]) -> np.ndarray:

@@ -54,3 +54,15 @@ def make_folds(Y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> li
         fold_of[group] = fold
     tested = fold_of[group_of] == np.arange(n_folds)[:, None]
     return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tested]
+
+
+def testable(Y: np.ndarray, folds: list[Fold]) -> np.ndarray:
+    """(tags,) bool: whether videos with the tag, and without it, are tested after training on both kinds."""
+    tested = np.zeros((2, Y.shape[1]), bool)
+    for train, test in folds:
+        tested |= (
+            np.array([Y[test].any(axis=0), ~Y[test].all(axis=0)])
+            & Y[train].any(axis=0)
+            & ~Y[train].all(axis=0)
+        )
+    return tested.all(axis=0)

@@ -1,25 +1,83 @@
 """Relaxed multiple-instance learning (Ulges, Schulze and Breuel)."""
 
-import numpy as np
+from numbers import Integral, Real
 
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from vidtag.learners.backprop import train_network
 from vidtag.learners.base import Learner
+from vidtag.learners.checks import InputError
 from vidtag.learners.folds import TrainingSet
-from vidtag.scoring.network import NetworkScorer
+from vidtag.learners.linear import train_linear
+from vidtag.learners.selection import learnable
+from vidtag.learners.separation import choose_settings
+from vidtag.scoring import Scorer
+
+ALPHAS = (1.0, 0.5, 0.25, 0.1, 0.0)
 
 
 class RelaxedMIL(Learner):
-    def __init__(self, alpha: float | None = None, random_state: int = 0) -> None:
+    """Trains on, and averages, the fraction α of a video's keyframes that score highest (section 4.2).
+
+    Args:
+        alpha: The critical fraction. None chooses it for each tag by grouped cross-validation; 0 is strict
+            MIL (one keyframe a video) and 1 is supervised learning (all of them).
+        hidden_units: 0 for a linear scorer, which is solved in closed form; otherwise the size of each tag's
+            network. The paper's network is `hidden_units=5`.
+        loss: What a network minimises: the paper's "squared" error, or the "log" loss.
+        weight_decay: How strongly weights are pulled to zero.
+    """
+
+    def __init__(
+        self,
+        alpha: float | None = None,
+        hidden_units: int = 0,
+        loss: str = "squared",
+        weight_decay: float = 1.0,
+        random_state: int = 0,
+    ) -> None:
         self.alpha = alpha
+        self.hidden_units = hidden_units
+        self.loss = loss
+        self.weight_decay = weight_decay
         self.random_state = random_state
 
-    def _fit(self, data: TrainingSet) -> tuple[NetworkScorer, np.ndarray]:
-        means = np.array([bag.mean(axis=0) for bag in data.bags])
+    def _fit(self, data: TrainingSet) -> tuple[Scorer, np.ndarray]:
+        self._check_settings()
+        alphas = np.array(ALPHAS if self.alpha is None else [self.alpha], float)
+        n_bags, n_tags = data.Y.shape
+        held = np.full((n_bags, len(alphas), n_tags), np.nan, np.float32)
+        with threadpool_limits(1):  # LAPACK rounds differently on several threads
+            for train, test in data.folds:
+                part = data.subset(train)
+                scorer = self._train(part.bags, np.tile(part.Y, len(alphas)), np.repeat(alphas, n_tags))
+                for index in test:
+                    held[index] = scorer.score(data.bags[index])[0].reshape(len(alphas), n_tags)
+                held[np.ix_(test, range(len(alphas)), ~learnable(part.Y))] = np.nan
+            best, chosen = choose_settings(held, data.Y, data.folds)
+            return self._train(data.bags, data.Y, alphas[best]), chosen
 
-        def train(rows: np.ndarray) -> np.ndarray:
-            X, Y = means[rows], data.Y[rows]
-            return np.linalg.solve(X.T @ X + np.eye(X.shape[1]), X.T @ (Y - Y.mean(axis=0)))
+    def _train(self, bags: list[np.ndarray], Y: np.ndarray, alpha: np.ndarray) -> Scorer:
+        if self.hidden_units == 0:
+            return train_linear(bags, Y, alpha, self.weight_decay)
+        squared = self.loss == "squared"
+        return train_network(
+            bags,
+            Y,
+            alpha,
+            self.weight_decay,
+            units=self.hidden_units,
+            squared=squared,
+            seed=self.random_state,
+        )
 
-        held = np.full(data.Y.shape, np.nan)
-        for rows, test in data.folds:
-            held[test] = means[test] @ train(rows)
-        return NetworkScorer(train(np.arange(len(means))), np.zeros(data.Y.shape[1])), held
+    def _check_settings(self) -> None:
+        if not (self.alpha is None or (isinstance(self.alpha, Real) and 0 <= self.alpha <= 1)):
+            raise InputError(f"alpha is {self.alpha!r}. Give a fraction from 0 to 1, or None to choose one.")
+        if not (isinstance(self.hidden_units, Integral) and self.hidden_units >= 0):
+            raise InputError(f"hidden_units is {self.hidden_units!r}. Give a whole number; 0 is linear.")
+        if self.loss not in (("squared", "log") if self.hidden_units else ("squared",)):
+            raise InputError(f"loss is {self.loss!r}. Give 'squared', or 'log' together with hidden_units.")
+        if not (isinstance(self.weight_decay, Real) and 0 < self.weight_decay < np.inf):
+            raise InputError(f"weight_decay is {self.weight_decay!r}. Give a number above 0.")

@@ -4,15 +4,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vidtag.scoring.network import top_mean
+
+
+@dataclass(frozen=True, eq=False)
+class NameScorer:
+    """Scores keyframes by how well their image embedding matches each tag's name."""
+
+    columns: tuple[int, int]
+    names: np.ndarray
+    """(e, tags) the direction of each name among image embeddings."""
+    alpha: np.ndarray
+    """(tags,) a video scores the mean of this fraction of its keyframes."""
+
+    def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        keyframes = bag[:, slice(*self.columns)] @ self.names
+        return top_mean(keyframes, self.alpha), keyframes
+
 
 @dataclass(frozen=True, eq=False)
 class NamePrior:
-    """Scores keyframes by how well their image embedding matches each tag's name."""
+    """What the text encoder knows before any video is seen."""
 
-    start: int
-    stop: int
+    columns: tuple[int, int]
+    """First and past-the-last column of the image embedding."""
     names: np.ndarray
-
-    def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        keyframes = bag[:, self.start : self.stop] @ self.names.T
-        return keyframes.mean(axis=0), keyframes
+    """(e, tags) the direction of each name among image embeddings."""
+    concepts: np.ndarray | None = None
+    """(k, e) directions of everyday concepts. Learners see differences along these enlarged."""

@@ -6,12 +6,32 @@ from typing import Any
 import numpy as np
 
 from vidtag.errors import VidtagError
-from vidtag.scoring.network import NetworkScorer
+from vidtag.scoring.calibration import Calibration
+from vidtag.scoring.class_to_bag import ClassToBagScorer
+from vidtag.scoring.density import DensityScorer
+from vidtag.scoring.familiarity import Familiarity
+from vidtag.scoring.kernel import KernelScorer
+from vidtag.scoring.network import LinearScorer, NetworkScorer
 from vidtag.scoring.predictor import Predictor
-from vidtag.scoring.prior import NamePrior
+from vidtag.scoring.prior import NameScorer
 from vidtag.scoring.view import Scaling, View
 
-CLASSES = {kind.__name__: kind for kind in (NamePrior, NetworkScorer, Predictor, Scaling, View)}
+CLASSES = {
+    kind.__name__: kind
+    for kind in (
+        Calibration,
+        ClassToBagScorer,
+        DensityScorer,
+        Familiarity,
+        KernelScorer,
+        LinearScorer,
+        NameScorer,
+        NetworkScorer,
+        Predictor,
+        Scaling,
+        View,
+    )
+}
 
 
 def flatten(predictor: Predictor) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

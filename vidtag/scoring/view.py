@@ -14,9 +14,14 @@ class Scaling:
     columns: np.ndarray
     mean: np.ndarray
     factor: np.ndarray
+    emphasis: np.ndarray | None = None
+    """(k, columns) E: a row x becomes x + x Eᵀ E."""
 
     def apply(self, bag: np.ndarray) -> np.ndarray:
-        return ((bag[:, self.columns] - self.mean) * self.factor).astype(np.float32, order="C")
+        scaled = ((bag.take(self.columns, axis=1) - self.mean) * self.factor).astype(np.float32)
+        if self.emphasis is not None:
+            scaled += (scaled @ self.emphasis.T) @ self.emphasis
+        return scaled
 
 
 @dataclass(frozen=True, eq=False)
