@@ -17,6 +17,7 @@ from vidtag.labels.sheets import Row
 from vidtag.labels.wording import quoted, some
 
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/ T-]*(?:[eE][-+]?\d+|%)?")
+_ADDED = (Role.GROUP, Role.SITE, Role.SPLIT)  # What a person may add among the scores of vidtag's CSV.
 _SCORE = re.compile(r"0|1|[01][.,]\d+|[\d.,]+(?:[eE]-\d+|%)")
 
 
@@ -51,12 +52,16 @@ class Column:
     @cached_property
     def odd_values(self) -> set[str]:
         """The values that say neither yes nor no. The column's own header says yes."""
-        marks = YES | NO | {mark(self.heading)}
+        marks = {tag_key(self.heading), *YES, *NO}
         return {value for value in self.values if mark(value) not in marks}
 
     @property
     def is_marks(self) -> bool:
         return bool(self.values) and not self.odd_values
+
+    @property
+    def has_some_marks(self) -> bool:
+        return any(mark(value) in YES or mark(value) == "0" for value in self.values)
 
     @property
     def is_numbers(self) -> bool:
@@ -92,28 +97,32 @@ def status_column(layout: Layout) -> int | None:
     return column if "message" in names or statuses <= {"ok", "partial", "error", ""} else None
 
 
-def choose_columns(layout: Layout, rows: Sequence[Row], options: ColumnOptions, taken: set[int]) -> Columns:
-    """Judge the columns, other than those `taken`, by their headers and their cells in `rows`."""
+def choose_columns(layout: Layout, rows: Sequence[Row], options: ColumnOptions) -> Columns:
+    """Judge the columns by their headers and their cells in `rows`."""
     cells = zip_longest(*(row.cells for row in rows), [""] * layout.width, fillvalue="")
     every = [Column(i, restore(layout.heading(i)), layout.title(i), c[:-1]) for i, c in enumerate(cells)]
     named = [every[i] for i in dict.fromkeys(layout.column(name, "--tag-column") for name in options.tags)]
     group = None if options.group is None else every[layout.column(options.group, "--group-column")]
     if layout.file_column in {column.number for column in named}:
         raise VidtagError(f"--tag-column names {layout.title(layout.file_column)}, which holds the videos.")
-    taken = taken | {column.number for column in [*named, group] if column}
+    taken = {layout.file_column, *(column.number for column in [*named, group] if column)}
     free = [column for column in every if column.number not in taken]
-    if (status := status_column(layout)) is not None:
+    if any(column.values and column.number not in layout.other_name_columns for column in free):
+        free = [column for column in free if column.number not in layout.other_name_columns]
+    if is_own := status_column(layout) is not None:
         named = named or [next(column for column in every if key(column.heading) == "tags")]
-        free = [c for c in free if c.number > status + 1 and not all(map(_SCORE.fullmatch, c.values))]
+        free = [c for c in free if c.role in _ADDED and not all(map(_SCORE.fullmatch, c.values))]
 
-    is_wide = sum(column.is_marks for column in [*named, *free]) > 1 and status is None
+    is_wide = sum(column.is_marks for column in [*named, *free]) > 1 and not is_own
     has_list = any(column.role is Role.TAGS and column.odd_values for column in [*named, *free])
     about = [c for c in free if c.values and (has_list or not (is_wide and c.is_marks))]
     group = group or _first(about, Role.GROUP) or _first(about, Role.SITE)
-    split = next((column for column in about if _is_split(column, named, free)), None)
+    is_spare = sum(bool(column.values) for column in [*named, *free] if column is not group) > 1
+    split = next((column for column in about if _is_split(column, is_spare=is_spare)), None)
     free = [column for column in free if column is not group and column is not split]
     if named:
         lists, marks = _named_tag_columns(named)
+        lists = _with_spill(lists, free if layout.header else [])
     elif layout.header:
         lists, marks = _headed_tag_columns(free, layout)
     else:
@@ -129,14 +138,12 @@ def _first(columns: list[Column], role: Role) -> Column | None:
     return next((column for column in columns if column.role is role), None)
 
 
-def _is_split(column: Column, named: list[Column], free: list[Column]) -> bool:
-    """Under any other header than `split`, only if it has nothing but the names of two or more splits."""
-    if column.role is Role.SPLIT:
-        return any(tag_key(value) in SPLIT_NAMES for value in column.values)
-    if column.role in (Role.TAGS, Role.CLASS) or not (named or sum(bool(c.values) for c in free) > 1):
-        return False
+def _is_split(column: Column, *, is_spare: bool) -> bool:
+    """Under another header than `split`, a column that is not needed for tags must name two splits."""
     parts = {SPLIT_NAMES.get(tag_key(value)) for value in column.values}
-    return None not in parts and len(parts) > 1
+    if column.role is Role.SPLIT:
+        return any(parts)
+    return is_spare and column.role not in (Role.TAGS, Role.CLASS) and all(parts) and len(parts) > 1
 
 
 def _named_tag_columns(named: list[Column]) -> tuple[list[Column], list[Column]]:
@@ -145,15 +152,17 @@ def _named_tag_columns(named: list[Column]) -> tuple[list[Column], list[Column]]
     if len(headed) > 1 and all(re.fullmatch(r"[1-9]\d{0,2}", v) for c in headed for v in c.odd_values):
         marks = [replace(column, is_counts=True) for column in headed]
     else:
-        marks = [c for c in headed if c.is_marks or (len(named) > 1 and _is_mostly_marks(c))]
+        marks = [
+            c for c in headed if c.is_marks or (c.has_some_marks and any(other.is_marks for other in headed))
+        ]
     numbers = {column.number for column in marks}
     return [column for column in named if column.number not in numbers], marks
 
 
 def _headed_tag_columns(free: list[Column], layout: Layout) -> tuple[list[Column], list[Column]]:
     marks = [c for c in free if c.is_marks and c.role not in (Role.BOOKKEEPING, Role.UNNAMED)]
-    if len(marks) == 1 and marks[0].role in (Role.TAGS, Role.CLASS):
-        marks = []
+    if len(marks) == 1 and (marks[0].role is Role.TAGS or key(marks[0].heading) in ("class", "category")):
+        marks = []  # Classes numbered 0 and 1.
     numbers = {column.number for column in marks}
     text = [column for column in free if column.number not in numbers and (column.values or not marks)]
     for fits in (
@@ -170,7 +179,7 @@ def _headed_tag_columns(free: list[Column], layout: Layout) -> tuple[list[Column
         return _with_spill([empty], free), []
     unknown = [column for column in text if column.values and column.role is Role.UNKNOWN]
     if marks:
-        doubtful = [c for c in unknown if _is_mostly_marks(c) or (c.is_numbers and "0" in c.values)]
+        doubtful = [c for c in unknown if c.has_some_marks]
         if len(marks) == 1 and len(unknown) > len(doubtful):
             _ambiguous([*unknown, *marks])
         return [], sorted(marks + doubtful, key=lambda column: column.number)
@@ -187,6 +196,7 @@ def _with_spill(lists: list[Column], free: list[Column]) -> list[Column]:
     spill = [
         unnamed[number]
         for column in lists
+        if column.heading
         for number in takewhile(unnamed.__contains__, range(column.number + 1, 2**31))
     ]
     return sorted(lists + [column for column in spill if column.values], key=lambda column: column.number)
@@ -215,11 +225,6 @@ def _unheaded_tag_columns(free: list[Column], layout: Layout) -> list[Column]:
 
 def _is_numbering(column: Column) -> bool:
     return column.is_numbers and len(column.values) == len(column.cells)
-
-
-def _is_mostly_marks(column: Column) -> bool:
-    filled = [cell for cell in column.cells if cell]
-    return bool(filled) and 2 * sum(cell in column.odd_values for cell in filled) <= len(filled)
 
 
 def _check_marks(marks: list[Column]) -> None:

@@ -26,7 +26,7 @@ def read_folders(root: Path, videos: Sequence[Path]) -> Labels:
     level = _first_fork(folders, 0)
     names = _names_at(folders, level)
     splits, split_level = {}, level
-    if all(tag_key(name) in SPLIT_NAMES for name in names) and _names_at(folders, level + 1):
+    if all(tag_key(name) in SPLIT_NAMES for name in names):
         splits, level = splits_for(names), _first_fork(folders, level + 1)
     if len(_names_at(folders, level)) < 2:
         raise VidtagError(

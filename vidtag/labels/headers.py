@@ -5,6 +5,8 @@ import re
 import unicodedata
 from enum import Enum
 
+from vidtag.labels.records import tag_key
+
 
 class Role(Enum):
     """What a header says its column holds. Each value lists such headers, as `key` spells them."""
@@ -30,7 +32,7 @@ class Role(Enum):
         duration length size fps width height resolution url link author owner creator editor reviewer
         annotator camera location rating releases editorial status message confidence score start end titel
         beschreibung notiz notizen bemerkung kommentar datum titre titulo descripcion notas fecha"""
-    UNNAMED = "unnamed column spalte colonne columna field"
+    UNNAMED = " "  # Blank, or made up by a program: `Column3`.
     UNKNOWN = ""
 
 
@@ -39,11 +41,11 @@ _ABOUT_TAGS = {"id", "ids", "by", "source", "type", "quality", "of", "num", *Rol
 
 TICKS = frozenset("✓✔☑☒✅√")
 YES = TICKS | {
-    *("1", "1.0", "1,0", "1.00", "1,00", "x", "×", "+", "*", "y", "yes", "t", "true"),
+    *("1", "x", "×", "+", "*", "y", "yes", "t", "true"),
     *("j", "ja", "wahr", "oui", "vrai", "si", "sí", "sì", "sim", "verdadero", "verdadeiro", "vero", "waar"),
 }
 NO = frozenset("☐✗✘❌-–—") | {
-    *("", "0", "0.0", "0,0", "0.00", "0,00", "n", "no", "f", "false"),
+    *("", "0", "n", "no", "f", "false"),
     *("nein", "falsch", "non", "faux", "não", "falso", "nee", "onwaar"),
 }
 
@@ -56,10 +58,13 @@ def key(header: str) -> str:
 @functools.lru_cache(maxsize=4096)
 def role_of(header: str) -> Role:
     """The role of a header that is a known name, perhaps numbered (`Tag 2`) or explained (`Tags (all)`)."""
-    name = key(re.sub(r"(?<=\w) *[(\[].*", "", header[:100])).rstrip("0123456789")
-    if not header:
+    if header in ("", "#"):
+        return Role.BOOKKEEPING if header else Role.UNNAMED
+    name = key(re.sub(r"(?<=\w) *[(\[][^\d].*[)\]]$", "", header[:100]))
+    if re.fullmatch(r"(unnamed|column|spalte|colonne|columna|field)\d+", name):
         return Role.UNNAMED
-    return Role.BOOKKEEPING if header == "#" else _ROLES.get(name, Role.UNKNOWN)
+    numbered = _ROLES.get(name.rstrip("0123456789"))
+    return numbered if numbered and numbered in (Role.TAGS, Role.CLASS) else _ROLES.get(name, Role.UNKNOWN)
 
 
 def mentions_tags(header: str) -> bool:
@@ -72,7 +77,9 @@ def mentions_tags(header: str) -> bool:
 
 def mark(cell: str) -> str:
     """A cell as `YES` and `NO` spell it."""
-    return cell.lower().removesuffix("\ufe0f")
+    text = tag_key(cell).removesuffix("\ufe0f")
+    number = re.fullmatch(r"\+?0*([01])(?:[.,]0*)?(?:e\+?0+)?", text)
+    return number[1] if number else text
 
 
 def _words(header: str) -> list[str]:

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import NamedTuple
 
 from vidtag.errors import VidtagError
 from vidtag.labels.headers import Role, key, role_of
-from vidtag.labels.matching import VideoIndex
+from vidtag.labels.matching import Evidence, VideoIndex
 from vidtag.labels.sheets import Row, Sheet
 from vidtag.labels.wording import quoted, some
 
@@ -52,23 +53,32 @@ class Layout:
         raise VidtagError(f"{option} {wanted!r} is not a column. Give a number, from 1, or one of: {titles}.")
 
 
+class _Reading(NamedTuple):
+    rank: tuple[int, ...]
+    sheet: Sheet
+    scores: list[int]
+    """For each column, the evidence that it names the videos."""
+
+
 def find_layouts(sheets: Iterable[Sheet], index: VideoIndex, file_column: str | None) -> list[Layout]:
     """The best reading of each worksheet that names a fair share of the videos; of text, only one."""
     evidence = functools.cache(index.evidence)
-    best: dict[str | None, tuple[tuple, Sheet, list[int]]] = {}
+    best: dict[str | None, _Reading] = {}
     fault = None
     for sheet in sheets:
         fault = fault or sheet.fault
-        scores = [sum(map(evidence, set(cells))) for cells in _columns(sheet.rows)]
+        scores: list[int] = [sum(map(evidence, set(cells))) for cells in _columns(sheet.rows)]
         if scores:
             rank = (max(scores), *_tidiness(sheet, scores.index(max(scores))))
-            if sheet.name not in best or rank > best[sheet.name][0]:
-                best[sheet.name] = (rank, sheet, scores)
-    top = max((rank[0] for rank, _, _ in best.values()), default=0)
+            if sheet.name not in best or rank > best[sheet.name].rank:
+                best[sheet.name] = _Reading(rank, sheet, scores)
+    top = max((max(reading.scores) for reading in best.values()), default=0)
     if not top and (fault or not best):
         raise VidtagError(f"it {fault or 'is empty.'}")
-    chosen = [(sheet, scores) for rank, sheet, scores in best.values() if 10 * rank[0] >= top]
-    return [_layout(sheet, scores, index, file_column) for sheet, scores in chosen[: None if top else 1]]
+    chosen = [reading for reading in best.values() if max(reading.scores) >= 0.1 * top]
+    return [
+        _layout(sheet, scores, index, file_column) for _, sheet, scores in (chosen if top else chosen[:1])
+    ]
 
 
 def _columns(rows: Sequence[Row]) -> Iterator[tuple[str, ...]]:
@@ -109,10 +119,13 @@ def _layout(sheet: Sheet, scores: list[int], index: VideoIndex, wanted: str | No
         if role_of(draft.heading(i)) is Role.FILE and 4 * score > max(scores)
     ]
     column = max(headed, key=scores.__getitem__, default=best)
-    rivals = [i for i, score in enumerate(scores) if i != column and 10 * score > 7 * scores[column]]
+    others = [i for i in range(len(scores)) if i != column and role_of(draft.heading(i)) is not Role.TAGS]
+    rivals = [i for i in others if scores[i] > 0.7 * scores[column]]
     repeats = frozenset(i for i in rivals if _name_the_same(rows, column, i, index))
     for rival in rivals:
-        if rival not in repeats and (rival in headed or not headed):
+        if rival not in repeats and (
+            rival in headed or (not headed and scores[rival] > 0.9 * scores[column])
+        ):
             raise VidtagError(
                 f"both {draft.title(column)} and {draft.title(rival)} name videos. "
                 "Say which are the tagged ones with --file-column."
@@ -134,8 +147,7 @@ def _name_the_same(rows: list[Row], first: int, second: int, index: VideoIndex) 
 
 def _split_at_header(rows: list[Row], file_column: int, index: VideoIndex) -> tuple[Row | None, list[Row]]:
     """Above the first video there may be titles, a header, and rows whose videos are missing."""
-    names = (row.cell(file_column) for row in rows)
-    first = next((i for i, name in enumerate(names) if _is_video_row(name, index)), len(rows))
+    first = next((i for i, row in enumerate(rows) if _is_video_row(row, file_column, index)), len(rows))
     above, below = rows[: min(first, _HEADER_WITHIN)], rows[first : first + 1000]
     values = defaultdict(set)
     for row in below:
@@ -158,14 +170,20 @@ def _split_at_header(rows: list[Row], file_column: int, index: VideoIndex) -> tu
     if not candidates:
         start = next((i for i, row in enumerate(above) if headings(row)), len(above))
         return None, rows[start:]
-    span = len(headings(candidates[-1]))
-    header = max(
-        reversed(candidates),
-        key=lambda row: (_known_headings(row) == 2, _known_headings(row) > 0 and len(headings(row)) >= span),
-    )
+    last = candidates[-1]
+    last_may_be_data = role_of(last.cell(file_column)) not in (Role.FILE, Role.UNNAMED)
+
+    def likeness(row: Row) -> int:
+        """A known header counts, unless it only spans the row below: `Tags` above `cat, dog`."""
+        known = _known_headings(row)
+        return known if len(headings(row)) >= len(headings(last)) or (known == 2 and last_may_be_data) else 0
+
+    header = max(reversed(candidates), key=likeness)
     return header, [row for row in rows if row.line > header.line and row.cells != header.cells]
 
 
-def _is_video_row(name: str, index: VideoIndex) -> bool:
-    """The header `video` is not a row for `video.mp4`."""
-    return index.evidence(name) > 0 and role_of(name) is not Role.FILE
+def _is_video_row(row: Row, file_column: int, index: VideoIndex) -> bool:
+    """The header `video` is not a row for `video.mp4`, and neither is a title that ends in `.mp4`."""
+    name = row.cell(file_column)
+    needed = Evidence.STEM if sum(map(bool, row.cells)) == 1 else Evidence.OTHER_FILE
+    return index.evidence(name) >= needed and role_of(name) is not Role.FILE

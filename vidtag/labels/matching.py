@@ -8,16 +8,30 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from urllib.parse import unquote
 
 from vidtag.cells import restore
+from vidtag.labels.records import tag_key
 from vidtag.scan import VIDEO_EXTENSIONS, extension
 
 Parts = tuple[str, ...]
 """A path in comparable form. An absolute one starts with an empty part."""
 
 _LONGEST_NAME = 4096
+
+
+class Evidence(IntEnum):
+    """What a cell adds to its column's claim to name the videos."""
+
+    NONE = 0
+    OTHER_FILE = 1
+    NUMBER = 3
+    """It fits `7.mp4`, but so would a row number."""
+    MISSING_VIDEO = 4
+    STEM = 8
+    NAME = 10
 
 
 @dataclass
@@ -48,18 +62,20 @@ class VideoIndex:
         for path in other_files:
             self._others[_leaf(path)].append(posixpath.join(here, path))
 
-    def evidence(self, cell: str) -> int:
-        """How surely a cell is meant as a video's name, from 0 to 10. Row numbers also fit `1.mp4`."""
+    def evidence(self, cell: str) -> Evidence:
+        """How surely a cell is meant as the name of a video."""
         if not cell or len(cell) > _LONGEST_NAME:
-            return 0
+            return Evidence.NONE
         name = _plain(cell)
         leaf = _leaf(name)
-        if (leaf,) in self._by_ending:
-            return 10 if looks_like_video(leaf) else 3 if leaf.isdigit() else 8
+        is_known = (leaf,) in self._by_ending
         if looks_like_video(leaf):
-            return 4
-        has_extension = extension(leaf)[1:].isalnum() and not extension(leaf)[1:].isdigit()
-        return int(leaf in self._others or ((has_extension or "/" in name) and bool(self._on_disk(name))))
+            return Evidence.NAME if is_known else Evidence.MISSING_VIDEO
+        if is_known:
+            return Evidence.NUMBER if leaf.isdigit() else Evidence.STEM
+        is_path = "/" in name or extension(leaf)[1:2].isalpha()
+        exists = leaf in self._others or (is_path and self._on_disk(name))
+        return Evidence.OTHER_FILE if exists else Evidence.NONE
 
     def match(self, names: Iterable[str]) -> Matches:
         """Match all of a table's names at once, since each says something about how to read the others."""
@@ -146,19 +162,25 @@ def looks_like_video(cell: str) -> bool:
     return extension(cell) in VIDEO_EXTENSIONS
 
 
-def nearest_names(names: Iterable[str], videos: Sequence[Path]) -> Iterator[Path]:
-    """For each name, the most similar of `videos`.
+def nearest_names(names: Iterable[str], videos: Sequence[Path], unlisted: Sequence[Path]) -> Iterator[Path]:
+    """For each name, the most similar of `videos`, with a head start for the `unlisted` ones.
 
     A slip leaves a name's start or end intact, so only its neighbours in those two orders are compared.
     """
-    orders = [(step, sorted((_leaf(video.name)[::step], video) for video in videos)) for step in (1, -1)]
+    orders = [
+        (bonus, step, sorted((_leaf(video.name)[::step], number) for number, video in enumerate(pool)), pool)
+        for bonus, pool in ((0.1, unlisted), (0.0, videos))
+        for step in (1, -1)
+    ]
     for name in names:
         leaf = _leaf(_plain(name))[:300]
-        near: dict[Path, str] = {}
-        for step, order in orders:
+        similarity: dict[Path, float] = {}
+        for bonus, step, order, pool in orders:
             at = bisect.bisect(order, (leaf[::step],))
-            near |= {video: text[::step] for text, video in order[max(at - 10, 0) : at + 10]}
-        yield max(near, key=lambda video: difflib.SequenceMatcher(None, leaf, near[video]).ratio())
+            for text, number in order[max(at - 10, 0) : at + 10]:
+                ratio = difflib.SequenceMatcher(None, leaf, text[::step]).ratio()
+                similarity.setdefault(pool[number], ratio + bonus)
+        yield max(similarity, key=similarity.__getitem__)
 
 
 def _plain(cell: str) -> str:
@@ -174,10 +196,10 @@ def _composed(text: str) -> str:
 
 
 def _leaf(path: str) -> str:
-    return _composed(path.replace("\\", "/").rpartition("/")[2]).casefold().strip()
+    return tag_key(path).replace("\\", "/").rpartition("/")[2].strip()
 
 
 def _parts(path: str) -> Parts:
-    text = posixpath.normpath(_composed(path).casefold().replace("\\", "/"))
+    text = posixpath.normpath(tag_key(path).replace("\\", "/"))
     parts = [part.strip() for part in text.replace("//", "/").split("/")]
     return ("", *parts) if parts[0][1:] == ":" else tuple(parts)

@@ -43,8 +43,8 @@ class Labels:
 
 
 def tag_key(tag: str) -> str:
-    """Equal for spellings of one tag: letter case, Unicode form and the amount of white space differ."""
-    return " ".join(unicodedata.normalize("NFC", tag).casefold().split())
+    """Equal for spellings of one tag that differ in letter case, Unicode form or white space."""
+    return " ".join(unicodedata.normalize("NFKC", tag).casefold().split())
 
 
 def splits_for(names: Iterable[str]) -> dict[str, Split]:

@@ -49,10 +49,11 @@ def report(mentions: Sequence[Mention], matches: Matches, index: VideoIndex, exc
         lines += _listing(ambiguous, (f"fits {_names(files[m.name], index)}" for m in ambiguous))
     if missing:
         lines.append(f"{count(len(missing), 'row')} left out for matching no video:")
-        candidates = unlisted or index.videos
-        near = nearest_names((mention.name for mention in missing), candidates)
+        near = nearest_names((mention.name for mention in missing), index.videos, unlisted)
         hints = (
-            (f"(nearest: {_names([video], index)})" for video in near) if candidates else [""] * len(missing)
+            (f"(nearest: {_names([video], index)})" for video in near)
+            if index.videos
+            else [""] * len(missing)
         )
         lines += _listing(missing[: 5 if hardly_any else None], hints)
     if moved := matches.moved:

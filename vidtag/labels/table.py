@@ -9,9 +9,9 @@ from pathlib import Path
 from vidtag.errors import VidtagError
 from vidtag.labels.cell_tags import tags_by_row
 from vidtag.labels.columns import Column, ColumnOptions, Columns, choose_columns, status_column
-from vidtag.labels.headers import Role, role_of
+from vidtag.labels.headers import NO, YES, Role, key, role_of
 from vidtag.labels.layout import Layout, find_layouts
-from vidtag.labels.matching import Matches, VideoIndex, looks_like_video
+from vidtag.labels.matching import Evidence, Matches, VideoIndex, looks_like_video
 from vidtag.labels.records import SPLIT_NAMES, LabelledVideo, Labels, Split, collect, splits_for, tag_key
 from vidtag.labels.report import Mention, report
 from vidtag.labels.sheets import SAVE_AS, SEPARATORS, Row, read_sheets
@@ -37,12 +37,16 @@ def read_table(
     """The tags that the table at `path` gives to the videos under `root`."""
     index = VideoIndex(root, videos, other_files, path)
     try:
-        listings = [_listing(layout) for layout in find_layouts(read_sheets(path), index, options.file)]
+        listings = [
+            _listing(layout, index) for layout in find_layouts(read_sheets(path), index, options.file)
+        ]
         mentions = [
             Mention(_place(listing.layout, row, with_sheet=len(listings) > 1), name)
             for listing in listings
             for row, name in listing.rows
         ]
+        if not mentions:
+            raise VidtagError("it has a header, but no row to learn from.")
         failed = [name for listing in listings for name in listing.failed]
         matches = index.match([mention.name for mention in mentions] + failed)
         report(mentions, matches, index, failed)
@@ -61,18 +65,12 @@ def read_table(
     return labels
 
 
-def _listing(layout: Layout) -> _Listing:
+def _listing(layout: Layout, index: VideoIndex) -> _Listing:
     status = status_column(layout)
-    headings = layout.header.cells if layout.header and status is None else []
-    folders = (i for i, heading in enumerate(headings) if role_of(heading) is Role.FOLDER)
-    folder = next(
-        (i for i in folders if i != layout.file_column and i not in layout.other_name_columns), None
-    )
-    if folder is not None and any(re.search(r"[/\\]", row.cell(layout.file_column)) for row in layout.rows):
-        folder = None
+    folder = _folder_column(layout) if status is None else None
     listing = _Listing(layout, folder, [], [])
     for row in layout.rows:
-        _check_quotes(row, layout)
+        _check_quotes(row, layout, index)
         name = row.cell(layout.file_column)
         if name and folder is not None and row.cell(folder):
             name = f"{row.cell(folder)}/{name}"
@@ -83,19 +81,29 @@ def _listing(layout: Layout) -> _Listing:
     return listing
 
 
-def _check_quotes(row: Row, layout: Layout) -> None:
+def _folder_column(layout: Layout) -> int | None:
+    """Cameras reuse names, so tables of their files often give the folder in a column of its own."""
+    if any(re.search(r"[/\\]", row.cell(layout.file_column)) for row in layout.rows):
+        return None
+    for column, heading in enumerate(layout.header.cells if layout.header else []):
+        if column != layout.file_column and (role_of(heading) is Role.FOLDER or key(heading) == "path"):
+            cells = {row.cell(column) for row in layout.rows}
+            if not any(map(looks_like_video, cells)) and not cells <= YES | NO:
+                return column
+    return None
+
+
+def _check_quotes(row: Row, layout: Layout, index: VideoIndex) -> None:
     """A quote that is left open swallows the rows below it."""
-    if (separator := layout.sheet.separator) is None:
+    separator = layout.sheet.separator
+    if separator is None or len("".join(row.cells).splitlines()) == 1:
         return
-    for cell in row.cells:
-        if "\n" in cell or "\r" in cell:
-            for line in cell.splitlines()[1:]:
-                name = Row(0, line.split(separator)).cell(layout.file_column).strip('" ')
-                if separator in line and looks_like_video(name):
-                    raise VidtagError(
-                        f"a quote on line {row.line} is left open, "
-                        f"and takes in the row for {quoted(name)}. Close it."
-                    )
+    for line in (line for cell in row.cells for line in cell.splitlines()[1:]):
+        name = Row(0, line.split(separator)).cell(layout.file_column).strip('" ')
+        if separator in line and index.evidence(name) >= Evidence.NUMBER:
+            raise VidtagError(
+                f"a quote on line {row.line} is left open, and takes in the row for {quoted(name)}. Close it."
+            )
 
 
 def _place(layout: Layout, row: Row, *, with_sheet: bool) -> str:
@@ -120,8 +128,7 @@ def _read_listings(
                     f"sheets {quoted(sheet_of[path])} and {quoted(layout.sheet.name)} both list "
                     f"{quoted(path.name)}. Hide one of them, or save the right one as CSV."
                 )
-        taken = {layout.file_column, *layout.other_name_columns}
-        columns = choose_columns(layout, rows, options, taken)
+        columns = choose_columns(layout, rows, options)
         _check_widths(layout, rows, columns)
         groups = columns.group.cells if columns.group else [""] * len(rows)
         details = zip(paths, tags_by_row(columns, rows), groups, _splits(columns.split, rows), strict=True)
@@ -131,14 +138,12 @@ def _read_listings(
 
 
 def _check_widths(layout: Layout, rows: list[Row], columns: Columns) -> None:
-    """A separator typed inside a cell shifts the cells after it. That is harmless only in the last one."""
+    """A separator typed inside a cell shifts the cells after it. That is harmless only if tags come last."""
     if layout.header is None or layout.sheet.separator is None:
         return
     width = len(layout.header.cells)
     last = max(column for column, heading in enumerate(layout.header.cells) if heading)
-    read = [c.number for c in (*columns.lists, *columns.marks, columns.group, columns.split) if c]
-    is_free_text = role_of(layout.heading(last)) is Role.ABOUT and last > max(read)
-    if is_free_text or any(column.number >= last for column in columns.lists):
+    if any(column.number >= last for column in columns.lists):
         return
     for row in rows:
         if extra := list(filter(None, row.cells[width:])):

@@ -27,10 +27,7 @@ def worksheets(data: bytes) -> list[tuple[str, Records]]:
     """The name and the numbered rows of each visible worksheet."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive, warnings.catch_warnings(action="ignore"):
-            if (
-                sum(part.file_size for part in archive.infolist() if "/media/" not in part.filename)
-                > MAX_BYTES
-            ):
+            if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
                 raise VidtagError(f"it unpacks to more than {MAX_BYTES >> 20} MB, the limit. Save it as CSV.")
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
             visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
