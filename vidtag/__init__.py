@@ -1,3 +1,39 @@
 """Learn your own tags from whole-video labels, then find which tags a new video has, and when."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vidtag.errors import VidtagError as VidtagError
+    from vidtag.evaluation import evaluate as evaluate
+    from vidtag.model import Model as Model
+    from vidtag.model import from_words as from_words
+    from vidtag.model import load as load
+    from vidtag.results import Segment as Segment
+    from vidtag.results import TagResult as TagResult
+    from vidtag.searching import search as search
+    from vidtag.shots import find_shots as find_shots
+    from vidtag.training import train as train
+
 __version__ = "0.1.0"
+
+# Imported on first use, so that each command and each worker pays only for what it needs.
+_HOMES = {
+    "Model": "model",
+    "Segment": "results",
+    "TagResult": "results",
+    "VidtagError": "errors",
+    "evaluate": "evaluation",
+    "find_shots": "shots",
+    "from_words": "model",
+    "load": "model",
+    "search": "searching",
+    "train": "training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vidtag' has no attribute {name!r}")
+    return getattr(import_module(f"vidtag.{_HOMES[name]}"), name)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypedDict
 
 from vidtag.errors import VidtagError
 
@@ -36,3 +37,13 @@ class Resources:
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise VidtagError(f"The number of jobs must be 1 or more, not {self.jobs}.")
+
+
+class ResourceOptions(TypedDict, total=False):
+    """The fields of `Resources`, as the public functions take them."""
+
+    jobs: int | None
+    cluster: str | None
+    cache: bool
+    weights: Path | None
+    progress: bool

@@ -49,7 +49,9 @@ class LocalWorkers:
 
     def __init__(self, jobs: int | None) -> None:
         self.capacity = jobs or loky.cpu_count()
-        self._idle = _idle[tuple(sorted(item for item in os.environ.items() if item[0].startswith("VIDTAG_")))]
+        self._idle = _idle[
+            tuple(sorted(item for item in os.environ.items() if item[0].startswith("VIDTAG_")))
+        ]
         self._busy: set[loky.ProcessPoolExecutor] = set()
         self._lock = threading.Lock()
         self._closed = False

@@ -32,8 +32,13 @@ def find_boundaries(samples: Sequence[Sample]) -> list[int]:
             continue
         # Out and in again is one change of shot, and none if it opens or closes the video, or is a flash.
         starts.difference_update(range(first, last + 1))
-        if spread(small[first]) > BLANK and spread(small[last]) > BLANK and (
-            times[last] - times[first] > 1.5 * _FLASH_SECONDS or difference(small[first], small[last]) > ALIKE
+        if (
+            spread(small[first]) > BLANK
+            and spread(small[last]) > BLANK
+            and (
+                times[last] - times[first] > 1.5 * _FLASH_SECONDS
+                or difference(small[first], small[last]) > ALIKE
+            )
         ):
             starts.add(faintest)
     return sorted(starts)
@@ -44,6 +49,8 @@ def _cuts(samples: Sequence[Sample], small: np.ndarray) -> Iterator[int]:
     settled = 0
     for cut in _proposed_cuts(samples, small):
         if cut <= settled or (step := difference(samples[cut - 1].sketch, samples[cut].sketch)) < ALIKE:
+            continue
+        if step < 0.5 and not samples[cut].after_gap and not _stands_out(small, cut):
             continue
         if back := _end_of_flash(samples, cut, step):
             settled = back
@@ -64,6 +71,15 @@ def _proposed_cuts(samples: Sequence[Sample], small: np.ndarray) -> Iterator[int
             for count, index in enumerate([start, *range(start, end), end - 1]):  # ends twice, to be judged
                 for cut in detector.process_frame(FrameTimecode(count, 1.0), small[index]):
                     yield start + cut.frame_num - 1
+
+
+def _stands_out(small: np.ndarray, cut: int) -> bool:
+    """Whether a step exceeds those around it. Repeated frames make every other step of a pan look sudden."""
+    start = max(0, cut - 9)
+    steps = np.abs(np.diff(small[start : cut + 9].astype(np.int16), axis=0)).mean(axis=(1, 2, 3))
+    at = cut - 1 - start
+    rivals = [side.max() for side in (steps[:at], steps[at + 1 :]) if side.size]
+    return steps[at] > 1.4 * min(rivals, default=0)
 
 
 def _end_of_flash(samples: Sequence[Sample], cut: int, step: float) -> int | None:
@@ -90,7 +106,7 @@ def _blends(times: np.ndarray, small: np.ndarray) -> list[int]:
         if len(at) <= length:
             break
         points = np.stack([at[quarter * length // 4 :][: len(at) - length] for quarter in range(5)], axis=1)
-        points = points[(points[:, 0] < points[:, 2]) & (points[:, 2] < points[:, 4])]
+        points = points[(np.diff(points) > 0).all(axis=1)]
         change = np.abs(pixels[points[:, 4]] - pixels[points[:, 0]]).mean(axis=1)
         points, change = points[change > 12], change[change > 12]
         first, inner, last = pixels[points[:, :1]], pixels[points[:, 1:4]], pixels[points[:, 4:]]
@@ -121,8 +137,14 @@ def _dips(times: np.ndarray, small: np.ndarray) -> Iterator[tuple[int, int, int]
     last = -1
     for index in np.flatnonzero(contrast < 15):
         before, after = contrast[since[index] : index + 1][::-1], contrast[index : until[index]]
-        peaks = [side.max() for side, edge in ((before, since[index] == 0), (after, until[index] == len(times))) if not edge or side.max() > BLANK]
+        peaks = [
+            side.max()
+            for side, edge in ((before, since[index] == 0), (after, until[index] == len(times)))
+            if not edge or side.max() > BLANK
+        ]
         if index > last and peaks and 4 * max(contrast[index], 1) < min(peaks):
             first = index - int(np.argmax(before >= 0.7 * before.max())) if before.max() > BLANK else 0
-            last = index + int(np.argmax(after >= 0.7 * after.max())) if after.max() > BLANK else len(times) - 1
+            last = (
+                index + int(np.argmax(after >= 0.7 * after.max())) if after.max() > BLANK else len(times) - 1
+            )
             yield first, first + int(np.argmin(contrast[first : last + 1])), last

@@ -50,7 +50,10 @@ def palette(picture: np.ndarray) -> np.ndarray:
     """The colours of the upper and the lower half, as a unit vector."""
     colours = cv2.transform(cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb), _CHROMA_GAIN)
     half = len(colours) // 2
-    counts = [cv2.calcHist([part], [0, 1, 2], None, [6, 8, 8], [0, 256] * 3) for part in (colours[:half], colours[half:])]
+    counts = [
+        cv2.calcHist([part], [0, 1, 2], None, [6, 8, 8], [0, 256] * 3)
+        for part in (colours[:half], colours[half:])
+    ]
     return np.sqrt(np.ravel(counts) / (colours.size / 3))
 
 

@@ -53,7 +53,9 @@ def _views(distances: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return np.argmin(distances[centres], axis=0)
 
 
-def _visits(sketches: np.ndarray, members: np.ndarray, seconds: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+def _visits(
+    sketches: np.ndarray, members: np.ndarray, seconds: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """Runs of frames in which something is in front of a still background, with its size in each frame.
 
     A fox on a lawn hardly moves the colours of the whole picture, so `_views` cannot see it.
@@ -85,7 +87,11 @@ def _best(samples: Sequence[Sample], group: np.ndarray, merit: np.ndarray) -> in
     ranked = [index for index in ranked if spread(samples[index].sketch) > BLANK] or list(ranked)
     sharpness = np.array([samples[index].sharpness for index in ranked])
     # A blurred frame looks a little like every other, so the typical half may hold nothing else.
-    ranked = [index for index, sharp in zip(ranked, sharpness >= 0.6 * np.percentile(sharpness, 80), strict=True) if sharp]
+    ranked = [
+        index
+        for index, sharp in zip(ranked, sharpness >= 0.6 * np.percentile(sharpness, 80), strict=True)
+        if sharp
+    ]
     return int(max(ranked[: (len(ranked) + 1) // 2], key=lambda index: samples[index].sharpness))
 
 

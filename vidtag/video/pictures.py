@@ -45,7 +45,9 @@ class Painter:
         """The turn and mirroring that the file asks for. `frame.rotation` would miss the mirroring."""
         if self._matrix is None:
             stored = frame.side_data.get("DISPLAYMATRIX")
-            self._matrix = np.eye(2) if stored is None else np.frombuffer(bytes(stored), np.int32)[[[0, 1], [3, 4]]]
+            self._matrix = (
+                np.eye(2) if stored is None else np.frombuffer(bytes(stored), np.int32)[[[0, 1], [3, 4]]]
+            )
         return self._matrix
 
 

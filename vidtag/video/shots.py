@@ -88,7 +88,7 @@ def _pieces(reader: Reader) -> Iterator[tuple[list[Sample], float, float, bool]]
         stop = len(window) if sample is None else _where_to_stop(window, times, boundaries, done)
         for edge in [*(b for b in boundaries if done < b < stop), stop]:
             pictured = [each for each in window[done:edge] if each.picture is not None]
-            if pictured and any(each.picture is not None for each in window[edge:]) or edge == len(window):
+            if (pictured and any(each.picture is not None for each in window[edge:])) or edge == len(window):
                 yield pictured, times[done], times[edge], starts_shot
                 done, starts_shot = edge, edge in boundaries
         if sample is None:

@@ -36,7 +36,9 @@ class Judge:
         self.decoded_seconds = 0.0
         self._changes: deque[float] = deque([0.0], maxlen=5)
 
-    def __call__(self, first: Sample, last: Sample, stretches: Sequence[Stretch], following: Stretch) -> Verdict:
+    def __call__(
+        self, first: Sample, last: Sample, stretches: Sequence[Stretch], following: Stretch
+    ) -> Verdict:
         """What lies between `first`, a frame of `stretches`, and `last`, the keyframe of `following`."""
         seconds = last.time - first.time
         if seconds > _UNSEEN_SECONDS:
@@ -68,7 +70,9 @@ class Judge:
 
 def _sizes_after(stretch: Stretch, time: float) -> np.ndarray:
     """Bytes of the predicted frames shown after `time`."""
-    return np.array([p.size for p, at in zip(stretch.packets[1:], stretch.times[1:], strict=True) if at > time])
+    return np.array(
+        [p.size for p, at in zip(stretch.packets[1:], stretch.times[1:], strict=True) if at > time]
+    )
 
 
 def _has_burst(sizes: np.ndarray, key_size: int) -> bool:

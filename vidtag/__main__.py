@@ -1,0 +1,3 @@
+from vidtag.cli import main
+
+main()

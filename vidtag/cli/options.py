@@ -1,0 +1,61 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from vidtag.errors import VidtagError
+
+if TYPE_CHECKING:
+    from vidtag.extraction import ResourceOptions
+
+Paths = Annotated[list[str], Argument(metavar="PATH...", help="Videos, or folders to search recursively.")]
+Videos = Annotated[Path, Argument(metavar="VIDEOS", help="The folder of videos.")]
+TagFile = Annotated[
+    Path | None,
+    Argument(metavar="[TAGS]", help="A CSV or .xlsx of tags. Without one: folder names, or yt-dlp's files."),
+]
+Features = Annotated[
+    str,
+    Option(
+        metavar="F",
+        help="Any of moments, histogram, tamura (together: classic), siglip, dinov2, joined by +.",
+    ),
+]
+LEARNERS = "relaxed-mil, mc2b, strict-mil, supervised, c2b, s-c2b, krm, kde, migraph, mimlsvm+, svm"
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
+FileColumn = Annotated[str | None, Option(metavar="NAME", help="The column of videos: header or number.")]
+TagColumns = Annotated[
+    list[str] | None, Option("--tag-column", metavar="NAME", help="A column of tags; repeatable.")
+]
+GroupColumn = Annotated[str | None, Option(metavar="NAME", help="The column that marks related videos.")]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", min=1, metavar="N", help="Worker processes. Default: all cores.")
+]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Read videos on this Dask cluster.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor keep cached keyframes.")]
+Weights = Annotated[
+    Path | None, Option(metavar="DIR", help="Take the encoder from this folder, not the network.")
+]
+
+
+def resources(
+    jobs: int | None, cluster: str | None, no_cache: bool, weights: Path | None
+) -> "ResourceOptions":
+    return {"jobs": jobs, "cluster": cluster, "cache": not no_cache, "weights": weights, "progress": True}
+
+
+def one_of(value: str, choices: Collection[str], option: str) -> str:
+    if (choice := value.strip().lower()) not in choices:
+        raise VidtagError(f"{option} takes {', '.join(choices)}; not {value!r}.")
+    return choice
+
+
+def videos_in(paths: list[str]) -> list[Path]:
+    from vidtag.scan import find_videos
+
+    if not (found := find_videos(paths)):
+        raise VidtagError(f"There are no videos in {', '.join(map(repr, paths))}.")
+    return found

@@ -1,0 +1,70 @@
+import csv
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from vidtag.cells import protect
+from vidtag.cli import options
+from vidtag.cli.output import Tally, print_table
+from vidtag.export.text import clock, json_line, printable
+
+if TYPE_CHECKING:
+    from vidtag.shots import ShotsResult
+
+
+def shots(
+    paths: options.Paths,
+    precise: Annotated[bool, Option("--precise", help="Look at every frame, for frame-exact cuts.")] = False,
+    save_keyframes: Annotated[Path | None, Option(metavar="DIR", help="Save the keyframes as JPEG.")] = None,
+    format: Annotated[str, Option(metavar="table|csv|jsonl", help="How to print.")] = "table",
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+    no_cache: options.NoCache = False,
+) -> None:
+    """List the shots and keyframes of videos."""
+    from vidtag.shots import find_shots
+
+    format = options.one_of(format, _PRINTERS, "--format")
+    found, tally = options.videos_in(paths), Tally()
+    if format == "csv":
+        print("file,shot,start,end,keyframes,status,message")
+    resources = options.resources(jobs, cluster, no_cache, None)
+    for result in find_shots(*found, precise=precise, save_keyframes=save_keyframes, **resources):
+        tally.add(result.status)
+        _PRINTERS[format](result)
+        sys.stdout.flush()
+    raise Exit(tally.finish())
+
+
+def _table(result: "ShotsResult") -> None:
+    print(printable(result.path) + (f"  ({clock(result.duration)})" if result.duration else ""))
+    if result.message:
+        print(printable(f"  {'ERROR' if result.status == 'error' else 'PARTLY READ'}: {result.message}"))
+    rows = [
+        (
+            str(number),
+            clock(shot.start),
+            clock(shot.end),
+            " ".join(clock(each.time) for each in shot.keyframes),
+        )
+        for number, shot in enumerate(result.shots, 1)
+    ]
+    if rows:
+        print_table([("  shot", "start", "end", "keyframes"), *rows], left=-1)
+
+
+def _csv(result: "ShotsResult") -> None:
+    rows = [
+        (number, shot.start, shot.end, " ".join(str(each.time) for each in shot.keyframes))
+        for number, shot in enumerate(result.shots, 1)
+    ]
+    csv.writer(sys.stdout, lineterminator="\n").writerows(
+        (protect(printable(result.path)), *row, result.status, protect(result.message or ""))
+        for row in rows or [("",) * 4]
+    )
+
+
+_PRINTERS = {"table": _table, "csv": _csv, "jsonl": lambda result: print(json_line(asdict(result)))}

@@ -1,0 +1,84 @@
+"""The model file: a safetensors file of arrays, with one JSON document as its metadata. Never a pickle."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+import xxhash
+
+from vidtag.atomic import replacing
+from vidtag.errors import VidtagError
+
+FORMAT_VERSION = 1
+_KEY = "vidtag"
+
+
+def write(path: Path, facts: Mapping[str, Any], arrays: dict[str, np.ndarray]) -> Path | None:
+    """Replace the file in one step. Returns where the model that it held was kept, if it held another."""
+    check_target(path)
+    document = {"format": FORMAT_VERSION, "checksum": _checksum(facts, arrays), "model": facts}
+    content = safetensors.numpy.save(arrays, {_KEY: json.dumps(document)})
+    backup = None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+        if path.exists() and path.stat().st_size and path.read_bytes() != content:
+            backup = path.with_name(f"{path.name}.bak")
+            with replacing(backup) as copy:
+                shutil.copy(path, copy)
+    return backup
+
+
+def check_target(path: Path) -> None:
+    """Refuse to save over anything but a model, or where nothing can be written."""
+    if path.is_dir():
+        raise VidtagError(f"{str(path)!r} is a folder. Name the model's file, as in {path / 'my.vidtag'}.")
+    if path.exists() and path.stat().st_size and path.suffix != ".vidtag" and not _starts_as_model(path):
+        raise VidtagError(f"{str(path)!r} exists and is not a vidtag model. Save under another name.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise VidtagError(
+            f"Cannot save {str(path)!r}: {str(folder)!r} is not a folder that can be written to."
+        )
+
+
+def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    name = repr(str(path))
+    if not path.is_file():
+        raise VidtagError(f"There is no model file {name}. `vidtag train` makes one.")
+    if not _starts_as_model(path):
+        raise VidtagError(f"{name} is not a vidtag model.")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            document = json.loads(file.metadata()[_KEY])
+            if document["format"] > FORMAT_VERSION:
+                raise VidtagError(
+                    f"{name} was made by a newer vidtag (model format {document['format']}; this one reads "
+                    f"up to {FORMAT_VERSION}). Upgrade vidtag."
+                )
+            arrays = file.get_tensors()
+        if document["checksum"] != _checksum(document["model"], arrays):
+            raise ValueError("wrong checksum")
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise VidtagError(
+            f"The model {name} is cut off or damaged. Copy it again, or train again."
+        ) from error
+    return document["model"], arrays
+
+
+def _starts_as_model(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(64)[8:].startswith(f'{{"__metadata__":{{"{_KEY}":'.encode())
+
+
+def _checksum(facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
+    digest = xxhash.xxh3_64(json.dumps(facts).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()

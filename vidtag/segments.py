@@ -1,0 +1,29 @@
+"""From keyframe scores to time ranges."""
+
+from itertools import groupby
+
+import numpy as np
+
+from vidtag.bags import Bag
+from vidtag.results import Segment
+
+
+def find_segments(tag: str, bag: Bag, scores: np.ndarray, relevant: np.ndarray) -> list[Segment]:
+    """Join the neighbouring spans of the `relevant` keyframes. Both arrays are (keyframes,)."""
+    segments = []
+    for is_relevant, group in groupby(range(len(bag.spans)), lambda span: relevant[bag.span_keyframes[span]]):
+        if is_relevant:
+            spans = np.fromiter(group, int)
+            start, end = bag.spans[spans[0], 0], bag.spans[spans[-1], 1]
+            best = spans[np.argmax(scores[bag.span_keyframes[spans]])]
+            keyframe = bag.span_keyframes[best]
+            time = bag.times[keyframe]
+            if not start <= time < end:  # the picture is a repeat of one from elsewhere in the video
+                time = bag.spans[best].mean().round(3)
+            segments.append(Segment(tag, float(start), float(end), rounded(scores[keyframe]), float(time)))
+    return segments
+
+
+def rounded(probability: float) -> float:
+    """Six significant digits: short to read, and small scores keep their order."""
+    return float(f"{probability:.6g}")
