@@ -1,5 +1,7 @@
 """Kernel-based relevance modelling, reconstructed from section 5.4 of Ulges, Schulze and Breuel."""
 
+from numbers import Real
+
 import numpy as np
 from scipy import sparse
 
@@ -40,7 +42,7 @@ class KRM(Learner):
         self.random_state = random_state
 
     def _fit(self, data: TrainingSet) -> tuple[DensityScorer, np.ndarray]:
-        if self.alpha is not None and not 0 < self.alpha <= 1:
+        if self.alpha is not None and not (isinstance(self.alpha, Real) and 0 < self.alpha <= 1):
             raise InputError(
                 f"alpha is {self.alpha!r}. Give above 0 and at most 1, or None to have it chosen."
             )

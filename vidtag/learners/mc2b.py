@@ -1,5 +1,6 @@
 """Class-to-bag distance with a learned metric for each tag (Wang, Nie and Huang)."""
 
+from numbers import Integral
 from typing import Literal
 
 import numpy as np
@@ -49,8 +50,8 @@ class MC2B(Learner):
     def _fit(self, data: TrainingSet) -> tuple[ClassToBagScorer, np.ndarray]:
         if self.solver not in SOLVERS:
             raise InputError(f"solver is {self.solver!r}. Choose from {', '.join(map(repr, SOLVERS))}.")
-        if self.dimensions < 1:
-            raise InputError(f"dimensions is {self.dimensions!r}. Give 1 or more.")
+        if not (isinstance(self.dimensions, Integral) and self.dimensions >= 1):
+            raise InputError(f"dimensions is {self.dimensions!r}. Give a whole number, 1 or more.")
         held_out = np.full(data.Y.shape, np.nan)
         for train, test in data.folds:
             scorer = self._train(data.subset(train))
@@ -66,12 +67,11 @@ class MC2B(Learner):
         sizes = [len(bag) for bag in data.bags]
         bounds, groups = np.cumsum([0, *sizes]), np.repeat(data.groups, sizes)
         order = rng.permutation(len(frames))
-        inside, outside = np.zeros((2, data.Y.shape[1], len(frames)), bool)
-        metrics = []
-        for tag, tagged in enumerate(data.Y.T):
+        inside, outside, metrics = [], [], []
+        for tagged in data.Y.T:
             member = np.repeat(tagged, sizes)[order]
-            inside[tag, order[member][:SIDE_FRAMES]] = True
-            outside[tag, order[~member][:SIDE_FRAMES]] = True
+            inside.append(order[member][:SIDE_FRAMES].copy())
+            outside.append(order[~member][:SIDE_FRAMES].copy())
             metric = np.eye(basis.shape[1])
             if self.solver:
                 A, B = (
@@ -81,10 +81,9 @@ class MC2B(Learner):
                 if len(A) and len(B):
                     metric = self._solve(A, B, metric, rng)
             metrics.append(metric.astype(np.float32))
-        used = (inside | outside).any(axis=0)
-        return ClassToBagScorer(
-            basis, frames[used], inside[:, used], outside[:, used], tuple(metrics), self.squared
-        )
+        used = np.unique(np.concatenate(inside + outside))
+        near, far = (tuple(used.searchsorted(rows) for rows in side) for side in (inside, outside))
+        return ClassToBagScorer(basis, frames[used], near, far, tuple(metrics), self.squared)
 
     def _solve(self, A: Edges, B: Edges, U: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.solver == "eigen":

@@ -1,5 +1,6 @@
 """Support vector machines on bags (MIMLSVM+, miGraph) and on frames."""
 
+from numbers import Real
 from typing import ClassVar
 
 import numpy as np
@@ -14,6 +15,8 @@ from vidtag.learners.selection import best_setting, learnable
 from vidtag.scoring.distances import thin
 from vidtag.scoring.kernel import POOLED_FRAMES, KernelScorer, Pooling, frame_weights, kernel
 
+CLIP = 3.0
+"""In standard deviations. One wild feature would otherwise put a frame far from every other."""
 WIDEST = 2.0
 """The widest Gaussian, in median squared distances."""
 
@@ -31,10 +34,11 @@ class KernelMachine(Learner):
         self.random_state = random_state
 
     def _fit(self, data: TrainingSet) -> tuple[KernelScorer, np.ndarray]:
-        if self.C is not None and not 0 < self.C < np.inf:
+        if self.C is not None and not (isinstance(self.C, Real) and 0 < float(self.C) < np.inf):
             raise InputError(f"C is {self.C!r}. Give a number above 0, or None to have it chosen.")
         kept, sample = within_budget(data, self.max_videos, self.max_frames, self.random_state)
-        bags = [thin(bag, POOLED_FRAMES) for bag in sample.bags]
+        limits = CLIP * np.concatenate(sample.bags).std(axis=0)
+        bags = [np.clip(thin(bag, POOLED_FRAMES), -limits, limits) for bag in sample.bags]
         frames = np.concatenate(bags)
         width = WIDEST * typical_squared_distance(frames)
         pool = sparse.block_diag([frame_weights(bag, self.pooling, width)[None] for bag in bags], "csc")
@@ -62,7 +66,9 @@ class KernelMachine(Learner):
         coefficients = (examples.T @ duals).astype(np.float32)
         support = coefficients.any(axis=1)
         support[0] = True  # With nothing learnable, the scorer still needs a frame.
-        return KernelScorer(frames[support], coefficients[support], bias, width, self.pooling), held_out[best]
+        return KernelScorer(
+            frames[support], coefficients[support], bias, limits, width, self.pooling
+        ), held_out[best]
 
 
 def fit_machines(gram: np.ndarray, Y: np.ndarray, C: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """The fitted form of M-C2B, C2B and S-C2B."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,10 +23,10 @@ class ClassToBagScorer:
     """(d, k) principal axes. Everything below is in their coordinates."""
     frames: np.ndarray
     """(N, k) training frames."""
-    inside: np.ndarray
-    """(tags, N) bool: the frames that D+ averages over."""
-    outside: np.ndarray
-    """(tags, N) bool: the frames that D- averages over."""
+    inside: tuple[np.ndarray, ...]
+    """For each tag, the numbers of the frames that D+ averages over."""
+    outside: tuple[np.ndarray, ...]
+    """The same for D-."""
     metrics: tuple[np.ndarray, ...]
     """U for each tag: (k, r)."""
     squared: bool
@@ -46,14 +47,11 @@ class ClassToBagScorer:
             scores[tag] = self._contrast(squared_lengths(edges.take(rows, axis=0) @ metric), n_inside)
         return scores
 
-    def _sides(self) -> list[tuple[int, np.ndarray, np.ndarray, int]]:
+    def _sides(self) -> Iterator[tuple[int, np.ndarray, np.ndarray, int]]:
         """Each tag that has frames on both sides: its metric, those frames, and how many are inside."""
-        sides = []
-        for tag, metric in enumerate(self.metrics):
-            inside, outside = np.flatnonzero(self.inside[tag]), np.flatnonzero(self.outside[tag])
+        for tag, (inside, outside) in enumerate(zip(self.inside, self.outside, strict=True)):
             if len(inside) and len(outside):
-                sides.append((tag, metric, np.concatenate([inside, outside]), len(inside)))
-        return sides
+                yield tag, self.metrics[tag], np.concatenate([inside, outside]), len(inside)
 
     def _contrast(self, squares: np.ndarray, n_inside: int) -> np.ndarray:
         distances = squares if self.squared else np.sqrt(squares)

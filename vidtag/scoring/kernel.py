@@ -54,10 +54,13 @@ class KernelScorer:
     """(N, tags)."""
     bias: np.ndarray
     """(tags,)."""
+    limits: np.ndarray
+    """(d,) features are clipped to ± these."""
     width: float
     pooling: Pooling
 
     def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        bag = np.clip(bag, -self.limits, self.limits)
         sums = np.concatenate(
             [piece @ self.coefficients for _, piece in kernel(bag, self.frames, self.width)]
         )
