@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from vidtag.errors import VidtagError
-from vidtag.features import store
+from vidtag.features import sessions, store
 from vidtag.features.published import PUBLISHED
 from vidtag.features.texts import embed_texts, logit_scale_and_bias
 
@@ -62,7 +62,7 @@ def load(names: Sequence[str], threads: int = 1) -> None:
     """Load the encoders among `names` now, so that the first picture does not wait for them."""
     for name in names:
         if name in PUBLISHED:
-            store.session(name, "image", threads)
+            sessions.image_encoder(name, threads)
 
 
 def fingerprint(names: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from vidtag.features import store
+from vidtag.features import sessions
 from vidtag.features.histogram import colour_histogram
 from vidtag.features.moments import colour_moments
 from vidtag.features.tamura import tamura_texture
@@ -24,7 +24,7 @@ def describe(picture: np.ndarray, names: Sequence[str], threads: int) -> np.ndar
 
 
 def _embed(picture: np.ndarray, encoder: str, threads: int) -> np.ndarray:
-    session = store.session(encoder, "image", threads)
+    session = sessions.image_encoder(encoder, threads)
     side = session.get_inputs()[0].shape[0]
     interpolation = cv2.INTER_AREA if max(picture.shape[:2]) >= side else cv2.INTER_CUBIC
     square = cv2.resize(picture, (side, side), interpolation=interpolation)

@@ -6,69 +6,63 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-RUNTIME_OPS = {"DynamicQuantizeMatMul", "FastGelu", "MultiHeadAttention"}  # ONNX Runtime's own
-ALIGNMENT = 64
+RUNTIME_OPS = {"FastGelu", "MatMulIntegerToFloat", "MultiHeadAttention"}  # ONNX Runtime's own
+LARGE_BYTES = 1 << 16
+
+Input = str | np.ndarray | np.generic | list[int]
 
 
 class Graph:
-    """A graph with one input and one output. Values are known by the names that the methods return."""
+    """A graph with one input and one output. Values are known by the names that `op` returns."""
 
-    def __init__(self, path: Path, quantise: bool) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self.quantise = quantise
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
         self.data_path = path.with_suffix(".data")
         self.data_path.write_bytes(b"")
 
-    def op(self, kind: str, *inputs: str | np.ndarray | list[int], **attributes: Any) -> str:
-        """Add a node. An input is a value's name, an array of weights, or a list of integers."""
-        names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
-        output = f"{kind}{len(self.nodes)}"
-        domain = "com.microsoft" if kind in RUNTIME_OPS else ""
-        self.nodes.append(helper.make_node(kind, names, [output], output, domain=domain, **attributes))
-        return output
+    def op(self, kind: str, *inputs: Input, outputs: int = 1, **attributes: Any) -> str:
+        """Add a node and return its first output. Further ones are that name with `.1`, `.2` added.
 
-    def linear(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
-        """Add `x @ weight.T + bias`."""
-        if not self.quantise:
-            return self.op("Add", self.op("MatMul", x, weight.T), bias)
-        step = (
-            np.maximum(np.abs(weight).max(axis=1), np.abs(weight[:, ::2] + weight[:, 1::2]).max(axis=1)).clip(
-                1e-12
-            )
-            / 127
-        )
-        whole = np.rint(weight / step[:, None]).astype(np.int8)
-        return self.op("DynamicQuantizeMatMul", x, whole.T, step, np.zeros(len(step), np.int8), bias)
+        An input is a value's name, "" for one left out, or a constant.
+        """
+        names = [x if isinstance(x, str) else self._constant(np.asarray(x)) for x in inputs]
+        name = f"{kind}{len(self.nodes)}"
+        results = [name, *(f"{name}.{index}" for index in range(1, outputs))]
+        domain = "com.microsoft" if kind in RUNTIME_OPS else ""
+        self.nodes.append(helper.make_node(kind, names, results, name, domain=domain, **attributes))
+        return name
 
     def save(self, source: str, dtype: type, shape: list[int], output: str) -> None:
+        """Write the graph that computes `output` from the input named `source`."""
+        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
         graph = helper.make_graph(
             self.nodes,
             self.path.stem,
-            [helper.make_tensor_value_info(source, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)],
+            [helper.make_tensor_value_info(source, kind, shape)],
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
             self.constants,
         )
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-        self.path.write_bytes(
-            helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
-        )
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=9)
+        self.path.write_bytes(model.SerializeToString())
 
-    def _constant(self, value: np.ndarray | list[int]) -> str:
-        array = np.asarray(value)
-        tensor = numpy_helper.from_array(array, f"constant{len(self.constants)}")
-        if array.nbytes > 1 << 16:
-            with self.data_path.open("ab") as file:
-                file.write(bytes(-file.tell() % ALIGNMENT))
-                place = {"location": self.data_path.name, "offset": file.tell(), "length": array.nbytes}
-                file.write(tensor.raw_data)
-            tensor = TensorProto(
-                name=tensor.name,
-                dims=tensor.dims,
-                data_type=tensor.data_type,
-                data_location=TensorProto.EXTERNAL,
-                external_data=[{"key": key, "value": str(entry)} for key, entry in place.items()],
-            )
-        self.constants.append(tensor)
-        return tensor.name
+    def _constant(self, array: np.ndarray) -> str:
+        name = f"constant{len(self.constants)}"
+        large = array.nbytes > LARGE_BYTES
+        self.constants.append(self._external(array, name) if large else numpy_helper.from_array(array, name))
+        return name
+
+    def _external(self, array: np.ndarray, name: str) -> TensorProto:
+        with self.data_path.open("ab") as file:
+            file.write(bytes(-file.tell() % 64))
+            place = {"location": self.data_path.name, "offset": file.tell(), "length": array.nbytes}
+            file.write(array.tobytes())
+        return TensorProto(
+            name=name,
+            dims=array.shape,
+            data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+            data_location=TensorProto.EXTERNAL,
+            external_data=[{"key": key, "value": str(value)} for key, value in place.items()],
+        )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+TEXT_TOKENS = 64  # SigLIP reads texts of exactly this length
+
 
 @dataclass(frozen=True)
 class Published:

@@ -1,6 +1,7 @@
 """Get hold of an encoder's published files: from a folder of the user's, or from Hugging Face."""
 
 import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,7 +27,9 @@ def digest(files: Sequence[Path]) -> str:
 
 
 def in_folder(encoder: Published, folder: Path) -> list[Path]:
-    """Return the encoder's files in or below `folder`, which is recognised by its tensors."""
+    """Return the encoder's files in or below `folder`. The model is recognised by its tensors."""
+    if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises where it may not look
+        raise unusable(encoder, f"There is no weights folder '{folder}'.")
     for layout in LAYOUTS:
         found = [path for path in sorted(folder.glob(layout + encoder.files[0])) if _holds(path, encoder)]
         if len(found) > 1:
@@ -36,42 +39,43 @@ def in_folder(encoder: Published, folder: Path) -> list[Path]:
             )
         if found:
             files = [found[0].with_name(name) for name in encoder.files]
-            if missing := [path for path in files if not path.is_file()]:
-                raise VidtagError(f"'{missing[0]}' is missing. {_advice(encoder)}")
+            if missing := [path for path in files if not (path.is_file() and os.access(path, os.R_OK))]:
+                raise unusable(encoder, f"'{missing[0]}' is missing or cannot be read.")
             return files
-    problem = f"holds no complete {encoder.title} model of width {encoder.width}"
-    raise VidtagError(
-        f"The weights folder '{folder}' {problem if folder.is_dir() else 'is not a folder'}. {_advice(encoder)}"
-    )
+    raise unusable(encoder, f"'{folder}' holds no complete {encoder.title} model of width {encoder.width}.")
 
 
 def download(encoder: Published) -> list[Path]:
     """Return the pinned files from Hugging Face's cache, fetching those that it lacks."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     repository, revision = encoder.repository, encoder.revision
-    cached = [try_to_load_from_cache(repository, name, revision=revision) for name in encoder.files]
-    if not all(isinstance(path, str) for path in cached):
+    paths = [try_to_load_from_cache(repository, name, revision=revision) for name in encoder.files]
+    if not all(isinstance(path, str) for path in paths):
         log.info(
-            "Downloading %s (%d MB) from huggingface.co/%s. This happens once; "
-            "--features classic needs no download.",
-            *(encoder.title, encoder.megabytes, repository),
+            "Downloading %d MB from huggingface.co/%s. (--features classic needs no download.)",
+            encoder.megabytes,
+            repository,
         )
-    try:
-        files = [
-            Path(path if isinstance(path, str) else hf_hub_download(repository, name, revision=revision))
-            for name, path in zip(encoder.files, cached, strict=True)
-        ]
-    except Exception as error:  # the hub, its HTTP client and its transfer library share no base class
-        raise VidtagError(
-            f"{encoder.title} could not be downloaded ({type(error).__name__}). Connect to the internet "
-            f"and try again. {_advice(encoder)}"
-        ) from error
+        try:
+            paths = [hf_hub_download(repository, name, revision=revision) for name in encoder.files]
+        except Exception as error:  # the hub, its HTTP client and its transfer library share no base class
+            cause = getattr(error, "strerror", None) or "no answer, or a refusal, from huggingface.co"
+            raise unusable(encoder, f"{encoder.title} could not be downloaded: {cause}.") from error
+    files = [Path(str(path)) for path in paths]
     if digest(files) != encoder.digest:
-        raise VidtagError(
-            f"The download of {encoder.title} is damaged. Delete '{files[0].parents[2]}' and try again."
-        )
+        raise unusable(encoder, f"The download is damaged; delete '{files[0].parents[2]}' to fetch it again.")
     return files
+
+
+def unusable(encoder: Published, cause: str) -> VidtagError:
+    """Return the error for weights that cannot be had, with the ways round it."""
+    return VidtagError(
+        f"{cause} Put {' and '.join(encoder.files)} from "
+        f"https://huggingface.co/{encoder.repository}/tree/{encoder.revision} in a folder and name it with "
+        "--weights, or use --features classic, which needs no weights."
+    )
 
 
 def _holds(path: Path, encoder: Published) -> bool:
@@ -82,11 +86,3 @@ def _holds(path: Path, encoder: Published) -> bool:
             return tensors.get_slice(encoder.marker).get_shape()[-1] == encoder.width
     except (SafetensorError, OSError):
         return False
-
-
-def _advice(encoder: Published) -> str:
-    return (
-        f"To work offline, put {' and '.join(encoder.files)} from "
-        f"https://huggingface.co/{encoder.repository}/tree/{encoder.revision} in a folder and give it as "
-        "--weights, or use --features classic, which needs no download."
-    )

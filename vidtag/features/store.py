@@ -1,14 +1,13 @@
-"""Keep converted encoders on disk, one folder for each set of weights, and load them."""
+"""Keep converted encoders on disk, in one folder for each set of weights."""
 
 import json
 import logging
+import multiprocessing
 import os
 import shutil
-import threading
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import xxhash
 from platformdirs import user_data_path
@@ -18,23 +17,18 @@ from vidtag.errors import VidtagError
 from vidtag.features import sources
 from vidtag.features.published import PUBLISHED
 
-if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
-
 log = logging.getLogger(__name__)
 
-VERSION = 2  # raise it when the numbers that a converted encoder gives change
+VERSION = 3  # raise it when the numbers that a converted encoder gives change
 CHECKSUMS = "checksums.json"  # written last, so a folder without it is an interrupted conversion
-
-_loading = threading.Lock()
 
 
 def prepare(name: str, weights: Path | None = None) -> Path:
-    """Return the folder of the converted encoder, converting first if need be."""
+    """Put `weights` in force if given, convert if need be, and return the converted encoder's folder."""
     _locate.cache_clear()
     if weights is not None:
         weights = Path(weights).expanduser().absolute()
-        sources.in_folder(PUBLISHED[name], weights)
+        sources.in_folder(PUBLISHED[name], weights)  # a wrong folder must not stay in force
         os.environ["VIDTAG_WEIGHTS"] = str(weights)  # inherited by workers
     target = folder(name)
     if not (target / CHECKSUMS).exists():
@@ -43,38 +37,17 @@ def prepare(name: str, weights: Path | None = None) -> Path:
 
 
 def folder(name: str) -> Path:
-    """Return where the weights now in force are kept once converted. Its name identifies them."""
+    """Return where the weights in force are kept once converted. The folder's name identifies them."""
     root = os.environ.get("VIDTAG_ENCODERS") or user_data_path("vidtag", appauthor=False) / "encoders"
     return _locate(name, Path(root).expanduser(), _named_weights())
 
 
-def sound_folder(name: str, part: str) -> Path:
-    """Return the converted folder, converting again if a file whose name starts with `part` is damaged."""
-    target = folder(name)
-    if not _is_sound(target, part):
-        _convert(name, target)
-    return target
-
-
-def session(name: str, part: str, threads: int) -> "InferenceSession":
-    """Return the loaded `image` or `text` graph of an encoder."""
-    with _loading:
-        return _session(name, folder(name), part, threads)
-
-
-def open_graph(path: Path, threads: int) -> "InferenceSession":
-    """Load a graph on ONNX Runtime."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-
-
-@cache
-def _session(name: str, target: Path, part: str, threads: int) -> "InferenceSession":
-    return open_graph(sound_folder(name, part) / f"{part}.onnx", threads)
+def sound_file(name: str, file: str) -> Path:
+    """Return a converted file, converting again if it, or the data beside it, is missing or damaged."""
+    path = folder(name) / file
+    if not _is_sound(path.parent, path.stem):
+        _convert(name, path.parent)
+    return path
 
 
 def _named_weights() -> Path | None:
@@ -82,18 +55,35 @@ def _named_weights() -> Path | None:
     return Path(named).expanduser() if named else None
 
 
+def _folder_name(name: str, digest: str) -> str:
+    return f"{name}-v{VERSION}-{digest}"
+
+
 @cache
 def _locate(name: str, root: Path, weights: Path | None) -> Path:
     if weights:
-        return (
-            root
-            / f"{name}-v{VERSION}-{_remembered_digest(sources.in_folder(PUBLISHED[name], weights), root)}"
+        return root / _folder_name(name, _digest(sources.in_folder(PUBLISHED[name], weights), root))
+    published = root / _folder_name(name, PUBLISHED[name].digest)
+    converted = list(root.glob(f"{_folder_name(name, '*')}/{CHECKSUMS}"))
+    if published.exists() or not converted:
+        return published
+    latest = max(converted, key=os.path.getmtime).parent
+    _warn_not_published(name, latest)
+    return latest
+
+
+@cache
+def _warn_not_published(name: str, target: Path) -> None:
+    if multiprocessing.parent_process() is None:
+        log.warning(
+            "Using the %s weights that --weights named earlier. To use the published ones, delete '%s'.",
+            PUBLISHED[name].title,
+            target,
         )
-    return root / f"{name}-v{VERSION}-{PUBLISHED[name].digest}"
 
 
-def _remembered_digest(files: list[Path], root: Path) -> str:
-    """Hash large files only when they have changed."""
+def _digest(files: list[Path], root: Path) -> str:
+    """Return `sources.digest`, reading the files only if they have changed."""
     state = [(path.resolve(), (s := path.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for path in files]
     note = root / "digests" / xxhash.xxh3_128_hexdigest(ascii(state).encode())
     with suppress(OSError, ValueError):
@@ -106,14 +96,11 @@ def _remembered_digest(files: list[Path], root: Path) -> str:
     return digest
 
 
-def _is_sound(target: Path, part: str = "") -> bool:
+def _is_sound(target: Path, prefix: str = "") -> bool:
     try:
         checksums = json.loads((target / CHECKSUMS).read_bytes())
-        return all(
-            sources.digest([target / file]) == checksum
-            for file, checksum in checksums.items()
-            if file.startswith(part)
-        )
+        files = [file for file in checksums if file.startswith(prefix)]
+        return bool(files) and all(sources.digest([target / file]) == checksums[file] for file in files)
     except (OSError, ValueError):
         return False
 
@@ -121,26 +108,44 @@ def _is_sound(target: Path, part: str = "") -> bool:
 def _convert(name: str, target: Path) -> None:
     from filelock import FileLock
 
-    from vidtag.features.architectures import convert
-
-    encoder, weights = PUBLISHED[name], _named_weights()
+    title = PUBLISHED[name].title
+    if (target / CHECKSUMS).exists():
+        log.warning("The converted %s in '%s' is damaged, and will be made again.", title, target)
+    else:
+        log.info("Preparing %s. This happens once.", title)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
-            if _is_sound(target):  # another process was first
-                return
-            if (target / CHECKSUMS).exists():
-                log.warning("The converted %s in '%s' is damaged; making it again.", encoder.title, target)
-            files = sources.in_folder(encoder, weights) if weights else sources.download(encoder)
-            log.info("Converting %s for this tool. This happens once.", encoder.title)
-            shutil.rmtree(target, ignore_errors=True)
-            target.mkdir(exist_ok=True)
-            convert(name, files, target)
-            checksums = {path.name: sources.digest([path]) for path in target.iterdir() if path.is_file()}
-            with replacing(target / CHECKSUMS) as draft:
-                draft.write_text(json.dumps(checksums))
+            if not _is_sound(target):  # or another process was first
+                _write(name, _source_files(name, target), target)
     except OSError as error:
         raise VidtagError(
-            f"{encoder.title} could not be saved in '{target.parent}': {error.strerror}. "
+            f"{title} could not be saved in '{target.parent}': {error.strerror}. "
             "Set VIDTAG_ENCODERS to a writable folder with 300 MB free."
         ) from error
+
+
+def _source_files(name: str, target: Path) -> list[Path]:
+    encoder = PUBLISHED[name]
+    if weights := _named_weights():
+        return sources.in_folder(encoder, weights)
+    if target.name != _folder_name(name, encoder.digest):
+        raise VidtagError(f"'{target}' was made from your own {encoder.title}. Name it again with --weights.")
+    return sources.download(encoder)
+
+
+def _write(name: str, files: list[Path], target: Path) -> None:
+    from safetensors import SafetensorError
+
+    from vidtag.features.architectures import convert
+
+    shutil.rmtree(target, ignore_errors=True)  # not overwritten: other processes may have its files mapped
+    target.mkdir(exist_ok=True)
+    try:
+        convert(name, files, target)
+    except (SafetensorError, TypeError, ValueError) as error:
+        shutil.rmtree(target)
+        raise sources.unusable(PUBLISHED[name], f"'{files[0].parent}' cannot be used: {error}.") from error
+    checksums = {path.name: sources.digest([path]) for path in target.iterdir() if path.is_file()}
+    with replacing(target / CHECKSUMS) as draft:
+        draft.write_text(json.dumps(checksums))
