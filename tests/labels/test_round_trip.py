@@ -133,6 +133,7 @@ def test_any_shape_saved_any_way(library, data):
 @settings(max_examples=100)
 @given(libraries(any_tag))
 @example({"a,b.mp4": ["a,b"]})
+@example({"a.mp4": ["[]"]})
 @example({"=SUM(A1).mp4": ["a;b"], "a.mp4": ["a", "b"]})
 def test_what_vidtag_writes_comes_back_unchanged(library):
     vocabulary = sorted({tag for tags in library.values() for tag in tags})

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from vidtag.cells import restore, split_tags
 from vidtag.errors import VidtagError
 from vidtag.labels.columns import Column, Columns
-from vidtag.labels.headers import NO, mark
+from vidtag.labels.headers import NO, Role, mark
+from vidtag.labels.matching import looks_like_video
 from vidtag.labels.records import tag_key
 from vidtag.labels.sheets import Row
 from vidtag.labels.wording import quoted
@@ -23,6 +24,9 @@ def tags_by_row(columns: Columns, rows: Sequence[Row]) -> list[tuple[str, ...]]:
     tags: list[list[str]] = [[] for _ in rows]
     for column in columns.lists:
         _refuse(column, column.values & _SPREADSHEET_ERRORS, rows, "a spreadsheet's error. Correct the cell")
+        if column.role is not Role.TAGS:
+            videos = set(filter(looks_like_video, column.values))
+            _refuse(column, videos, rows, "a video and not a tag. Give each video a row of its own")
         _add(tags, column, _lists(column.values))
     for column in columns.marks:
         odd = column.odd_values - (column.values if column.is_counts else set())
@@ -50,7 +54,8 @@ def _refuse(column: Column, values: set[str], rows: Sequence[Row], reason: str) 
 def _lists(cells: set[str]) -> dict[str, list[str]]:
     """`Smith, Jo` alone in a cell stays whole if another cell shows it to be one tag: `Smith, Jo; cat`."""
     cells = cells - _NO_TAGS
-    if all(cell[0] + cell[-1] == "[]" for cell in cells) and (literals := _list_literals(cells)):
+    is_bracketed = cells - {"[]"} and all(cell[0] + cell[-1] == "[]" for cell in cells)
+    if is_bracketed and (literals := _list_literals(cells)):
         return literals
     lists = {cell: split_tags(restore(cell)) for cell in cells}
     whole = {tag_key(tag) for cell, tags in lists.items() if '"' not in cell and tags[1:] for tag in tags}

@@ -94,7 +94,8 @@ def status_column(layout: Layout) -> int | None:
         return None
     column = names.index("status")
     statuses = {row.cell(column).lower() for row in layout.rows}
-    return column if "message" in names or statuses <= {"ok", "partial", "error", ""} else None
+    is_ours = "ok" in statuses and statuses <= {"ok", "partial", "error", ""}
+    return column if "message" in names or is_ours else None
 
 
 def choose_columns(layout: Layout, rows: Sequence[Row], options: ColumnOptions) -> Columns:
@@ -107,24 +108,28 @@ def choose_columns(layout: Layout, rows: Sequence[Row], options: ColumnOptions) 
         raise VidtagError(f"--tag-column names {layout.title(layout.file_column)}, which holds the videos.")
     taken = {layout.file_column, *(column.number for column in [*named, group] if column)}
     free = [column for column in every if column.number not in taken]
-    if any(column.values and column.number not in layout.other_name_columns for column in free):
-        free = [column for column in free if column.number not in layout.other_name_columns]
     if is_own := status_column(layout) is not None:
         named = named or [next(column for column in every if key(column.heading) == "tags")]
         free = [c for c in free if c.role in _ADDED and not all(map(_SCORE.fullmatch, c.values))]
 
-    is_wide = sum(column.is_marks for column in [*named, *free]) > 1 and not is_own
-    has_list = any(column.role is Role.TAGS and column.odd_values for column in [*named, *free])
-    about = [c for c in free if c.values and (has_list or not (is_wide and c.is_marks))]
+    # With a column per tag, `group` or `site` above ones and zeros is a tag like the others.
+    has_list = is_own or any(column.role is Role.TAGS and column.odd_values for column in [*named, *free])
+    is_wide = not has_list and sum(column.is_marks for column in [*named, *free]) > 1
+    about = [column for column in free if column.values and not (is_wide and column.is_marks)]
     group = group or _first(about, Role.GROUP) or _first(about, Role.SITE)
     is_spare = sum(bool(column.values) for column in [*named, *free] if column is not group) > 1
     split = next((column for column in about if _is_split(column, is_spare=is_spare)), None)
     free = [column for column in free if column is not group and column is not split]
+    # A second column of names is not tags, but `cat.mp4,cat` may well be.
+    others = [
+        column for column in free if not (column.heading and column.number in layout.other_name_columns)
+    ]
+    others = others if any(column.values for column in others) else free
     if named:
         lists, marks = _named_tag_columns(named)
-        lists = _with_spill(lists, free if layout.header else [])
+        lists = _with_spill(lists, others if layout.header else [])
     elif layout.header:
-        lists, marks = _headed_tag_columns(free, layout)
+        lists, marks = _headed_tag_columns(others, layout)
     else:
         lists, marks = _unheaded_tag_columns(free, layout), []
     _check_marks(marks)
@@ -168,7 +173,7 @@ def _headed_tag_columns(free: list[Column], layout: Layout) -> tuple[list[Column
     for fits in (
         lambda c: c.role is Role.TAGS,
         lambda c: c.role is Role.CLASS,
-        lambda c: mentions_tags(c.heading),
+        lambda c: c.role is Role.UNKNOWN and mentions_tags(c.heading),
     ):
         if lists := [column for column in text if fits(column) and column.values]:
             kinds = {key(column.heading).rstrip("0123456789").removesuffix("s") for column in lists}
@@ -183,6 +188,7 @@ def _headed_tag_columns(free: list[Column], layout: Layout) -> tuple[list[Column
         if len(marks) == 1 and len(unknown) > len(doubtful):
             _ambiguous([*unknown, *marks])
         return [], sorted(marks + doubtful, key=lambda column: column.number)
+    unknown = [column for column in unknown if not _is_numbering(column)] or unknown
     if len(unknown) == 1:
         return _with_spill(unknown, free), []
     if not unknown and (unnamed := [column for column in free if column.role is Role.UNNAMED]):

@@ -26,7 +26,7 @@ class Role(Enum):
     SITE = "site siteid sitename"
     SPLIT = "split subset set partition"
     PRESENCE = "present presence applies value"
-    BOOKKEEPING = """id no nr number index idx row reviewed checked verified done total sum count numtags
+    BOOKKEEPING = """id no nr number index idx row fold reviewed checked verified done total sum count numtags
         ntags tagcount"""
     ABOUT = """title description caption note notes comment comments remarks date time datetime timestamp year
         duration length size fps width height resolution url link author owner creator editor reviewer

@@ -119,8 +119,13 @@ def _layout(sheet: Sheet, scores: list[int], index: VideoIndex, wanted: str | No
         if role_of(draft.heading(i)) is Role.FILE and 4 * score > max(scores)
     ]
     column = max(headed, key=scores.__getitem__, default=best)
-    others = [i for i in range(len(scores)) if i != column and role_of(draft.heading(i)) is not Role.TAGS]
+    others = [
+        i
+        for i in range(len(scores))
+        if i != column and role_of(draft.heading(i)) not in (Role.TAGS, Role.CLASS)
+    ]
     rivals = [i for i in others if scores[i] > 0.7 * scores[column]]
+    rivals = [i for i in rivals if not header or any(index.evidence(row.cell(i)) for row in rows)]
     repeats = frozenset(i for i in rivals if _name_the_same(rows, column, i, index))
     for rival in rivals:
         if rival not in repeats and (

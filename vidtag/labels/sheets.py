@@ -107,6 +107,9 @@ def _split(text: str, is_windows_1252: bool, name: str | None = None) -> Iterato
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    if "“" in text:  # A word processor has curled the quotes around a cell.
+        curled = rf'(?<={re.escape(separator)}) *“(?=[^“”"\r\n]*{re.escape(separator)})([^“”"\r\n]*)”'
+        text = re.sub(curled, r'"\1"', text)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     line = 1
     try:

@@ -145,10 +145,12 @@ def _check_widths(layout: Layout, rows: list[Row], columns: Columns) -> None:
     last = max(column for column, heading in enumerate(layout.header.cells) if heading)
     if any(column.number >= last for column in columns.lists):
         return
-    for row in rows:
-        if extra := list(filter(None, row.cells[width:])):
+    long_rows = [row for row in rows if len(row.cells) > width]
+    lists = columns.lists if len(long_rows) < len(rows) else []  # Else every line ends in a separator.
+    for row in long_rows:
+        if any(row.cells[width:]) or any(tag_key(row.cell(c.number + 1)) in c.tags for c in lists):
             raise VidtagError(
-                f"line {row.line} has more cells than the header, ending in {quoted(extra[-1])}. "
+                f"line {row.line} has more cells than the header. "
                 f"Put quotes around any cell that holds a {SEPARATORS[layout.sheet.separator]}."
             )
 
