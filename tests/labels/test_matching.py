@@ -6,6 +6,7 @@ from tag_files import labels_from, tags_of, touch
 
 from vidtag.errors import VidtagError
 from vidtag.labels import read_labels
+from vidtag.labels.matching import VideoIndex
 
 
 def table(*names):
@@ -34,6 +35,12 @@ def test_ways_to_name_a_video(name, videos):
     touch("v/day/Café 1.MP4", "v/day/b.mp4", "lists/.keep")
     labels = labels_from(table(name.format(here=Path.cwd()), "b.mp4"), videos, "lists/tags.tsv")
     assert tags_of(labels) == {"day/Café 1.MP4": {"t0"}, "day/b.mp4": {"t1"}}
+
+
+def test_names_that_the_locale_could_not_decode_still_match():
+    undecoded = Path("v/caf\udcc3\udca9.mp4")
+    index = VideoIndex(Path("v"), [undecoded], [], Path("tags.csv"))
+    assert index.match(["CAFÉ"]).files == {"CAFÉ": [undecoded]}
 
 
 def test_a_listed_file_is_used_whatever_its_name_or_place():

@@ -195,11 +195,17 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def _comparable(path: str) -> str:
+    """In an ASCII locale, the UTF-8 of a file's name arrives undecoded."""
+    decoded = path.encode(errors="surrogateescape").decode(errors="surrogateescape")
+    return tag_key(decoded).replace("\\", "/")
+
+
 def _leaf(path: str) -> str:
-    return tag_key(path).replace("\\", "/").rpartition("/")[2].strip()
+    return _comparable(path).rpartition("/")[2].strip()
 
 
 def _parts(path: str) -> Parts:
-    text = posixpath.normpath(tag_key(path).replace("\\", "/"))
+    text = posixpath.normpath(_comparable(path))
     parts = [part.strip() for part in text.replace("//", "/").split("/")]
     return ("", *parts) if parts[0][1:] == ":" else tuple(parts)
