@@ -43,24 +43,28 @@ def tag_figures(
     hits = (Y & chosen).sum(axis=0)
     precision = np.where(Y.any(axis=0), hits / np.maximum(chosen.sum(axis=0), 1), nan)
     recall = np.where(Y.any(axis=0), hits / np.maximum(Y.sum(axis=0), 1), nan)
-    columns = (examples, precision, recall, average_precisions(Y, proba))
+    columns = (examples, precision, recall, _average_precisions(Y, proba))
     return [TagFigures(*row) for row in zip(tags, *(column.tolist() for column in columns), strict=True)]
 
 
 def measures(Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray) -> dict[str, float]:
-    """The M-C2B paper's five measures, and the means of AP and F1 over the tags that have an example.
+    """The means of AP and F1 over the tags that have an example, and the M-C2B paper's five measures."""
+    Y, proba, chosen = _scored(Y, proba, chosen)
+    figures = dict.fromkeys(MEASURES, nan) | video_measures(Y, proba, chosen)
+    if (present := Y.any(axis=0)).any():
+        figures["mAP"] = float(_average_precisions(Y, proba)[present].mean())
+        hits, attempts = (Y & chosen).sum(axis=0), Y.sum(axis=0) + chosen.sum(axis=0)
+        figures["F1"] = float(np.mean(2 * hits[present] / attempts[present]))
+    return figures
+
+
+def video_measures(Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray) -> dict[str, float]:
+    """Those of the paper's five means over videos that are defined. `Y` is bool and every video is scored.
 
     The four that rank tags within a video count only videos with some of the tags but not all, as any order
     is right for the others. Ties count against the learner.
     """
-    Y, proba, chosen = _scored(Y, proba, chosen)
-    figures = dict.fromkeys(MEASURES, nan)
-    if Y.size:
-        figures["hamming_loss"] = np.mean(chosen != Y)
-    if (present := Y.any(axis=0)).any():
-        figures["mAP"] = average_precisions(Y, proba)[present].mean()
-        hits, attempts = (Y & chosen).sum(axis=0), Y.sum(axis=0) + chosen.sum(axis=0)
-        figures["F1"] = np.mean(2 * hits[present] / attempts[present])
+    figures = {"hamming_loss": np.mean(chosen != Y)} if Y.size else {}
     if (mixed := Y.any(axis=1) & ~Y.all(axis=1)).any():
         Y, proba = Y[mixed], proba[mixed]
         figures["one_error"] = np.mean((~Y & (proba == proba.max(axis=1, keepdims=True))).any(axis=1))
@@ -71,8 +75,7 @@ def measures(Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray) -> dict[str, 
     return {name: float(value) for name, value in figures.items()}
 
 
-def average_precisions(Y: np.ndarray, proba: np.ndarray) -> np.ndarray:
-    """(tags,) area under each tag's precision-recall curve, for scored videos."""
+def _average_precisions(Y: np.ndarray, proba: np.ndarray) -> np.ndarray:
     return np.array(
         [
             metrics.average_precision_score(labels, scores) if labels.any() else nan
