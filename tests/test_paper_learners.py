@@ -95,6 +95,14 @@ def test_a_learned_metric_ignores_loud_noise_that_misleads_c2b(solver, gain):
     assert learned > plain + gain
 
 
+def test_a_tag_with_two_examples_keeps_the_metric_that_its_folds_were_scored_with():
+    data = training_set(0)
+    data.Y[4:, 1] = False
+    learned, plain = MC2B()._fit(data)[0].metrics
+    assert learned.shape[1] < 6
+    np.testing.assert_array_equal(plain, np.eye(6))
+
+
 def test_krm_follows_its_equations_and_finds_the_relevant_frames():
     data = training_set(0, signal=3)
     frames, sizes = np.concatenate(data.bags)[:60], [len(bag) for bag in data.bags]

@@ -17,6 +17,8 @@ from vidtag.scoring.class_to_bag import ClassToBagScorer
 from vidtag.scoring.distances import thin
 
 SOLVERS = ("eigen", "proximal", "algorithm1", None)
+LEAST_GROUPS = 3
+"""A tag with fewer keeps U = I: its folds could learn no metric, so calibration would not fit one."""
 PCA_FRAMES = 4000
 SIDE_FRAMES = 1000
 """Most frames that each of the two mean distances is taken over."""
@@ -52,14 +54,17 @@ class MC2B(Learner):
             raise InputError(f"solver is {self.solver!r}. Choose from {', '.join(map(repr, SOLVERS))}.")
         if not (isinstance(self.dimensions, Integral) and self.dimensions >= 1):
             raise InputError(f"dimensions is {self.dimensions!r}. Give a whole number, 1 or more.")
+        sources = np.array([len(np.unique(data.groups[tagged])) for tagged in data.Y.T])
+        learn = (sources >= LEAST_GROUPS) & (self.solver is not None)
         held_out = np.full(data.Y.shape, np.nan)
         for train, test in data.folds:
-            scorer = self._train(data.subset(train))
+            scorer = self._train(data.subset(train), learn)
             scores = [scorer.score_video(data.bags[i]) for i in test]
             held_out[test] = np.where(learnable(data.Y[train]), scores, np.nan)
-        return self._train(data), held_out
+        return self._train(data, learn), held_out
 
-    def _train(self, data: TrainingSet) -> ClassToBagScorer:
+    def _train(self, data: TrainingSet, learn: np.ndarray) -> ClassToBagScorer:
+        """`learn` says which tags get a metric of their own."""
         rng = np.random.default_rng(self.random_state)
         sample = thin(np.concatenate(thin_bags(data.bags, PCA_FRAMES, rng)), PCA_FRAMES)
         basis = randomized_svd(sample, self.dimensions, n_iter=2, random_state=self.random_state)[2].T
@@ -68,12 +73,12 @@ class MC2B(Learner):
         bounds, groups = np.cumsum([0, *sizes]), np.repeat(data.groups, sizes)
         order = rng.permutation(len(frames))
         inside, outside, metrics = [], [], []
-        for tagged in data.Y.T:
+        for tagged, learned in zip(data.Y.T, learn, strict=True):
             member = np.repeat(tagged, sizes)[order]
             inside.append(order[member][:SIDE_FRAMES].copy())
             outside.append(order[~member][:SIDE_FRAMES].copy())
             metric = np.eye(basis.shape[1])
-            if self.solver:
+            if learned:
                 A, B = (
                     link(frames, bounds, groups, order[member], np.flatnonzero(side), rng)
                     for side in (tagged, ~tagged)
