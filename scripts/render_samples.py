@@ -77,7 +77,7 @@ def shot(photo: Photo, rng: np.random.Generator) -> Iterator[np.ndarray]:
         aim = (photo.subject_height + rng.uniform(-0.05, 0.05)) * height
         top = np.clip(aim - step * HEIGHT / 2, 0, height - step * HEIGHT)
         views.append([[step, 0, side * (width - step * WIDTH)], [0, step, top]])
-    for view in np.linspace(*views, num=rng.integers(4, 7) * FRAME_RATE // 2):
+    for view in np.linspace(views[0], views[1], num=rng.integers(4, 7) * FRAME_RATE // 2):
         flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
         yield cv2.warpAffine(picture, view, (WIDTH, HEIGHT), flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
