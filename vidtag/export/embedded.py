@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import av
-
 from vidtag.cells import split_tags
-from vidtag.video.container import _LENIENT
+from vidtag.errors import VideoError
+from vidtag.video.container import open_video
 
 
 @dataclass(frozen=True)
@@ -22,10 +21,10 @@ class Embedded:
 def read_embedded(path: Path) -> Embedded:
     """Read the header of a video that has already been decoded. One that has gone since says nothing."""
     try:
-        with av.open(str(path.absolute()), options={"export_xmp": "1"}, **_LENIENT) as file:
+        with open_video(path) as (file, _):
             parts = [*(stream.metadata for stream in file.streams), file.metadata]
             has_audio = bool(file.streams.audio)
-    except av.FFmpegError:
+    except VideoError:
         return Embedded()
     fields = {re.sub(r".*\.", "", name).lower(): value for part in parts for name, value in part.items()}
     keywords = tuple(split_tags(fields.get("keywords", "")))

@@ -31,14 +31,16 @@ def difference(first: np.ndarray, second: np.ndarray) -> float:
     errors = np.abs(sliding_window_view(padded, a.shape) - a).reshape(-1, 3, 6, 4, 8 * 3)
     unexplained = max(0, errors.sum(axis=2).mean(axis=3).min(axis=0).mean() / 6 - 2)
 
-    a -= a.mean(axis=(0, 1))
-    b -= b.mean(axis=(0, 1))
-    contrast = (np.abs(a).mean() + np.abs(b).mean()) / 2 + 8
-    correlation = np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e3)
-    relit = min(1, 6 * (1 - correlation))  # the same layout in other light
-
+    contrast = np.mean([np.abs(each - each.mean(axis=(0, 1))) for each in (a, b)]) + 8
+    relit = min(1, 6 * (1 - correlation(a, b)))
     colours = np.sqrt(max(0, 1 - palette(first) @ palette(second)))
     return float(np.sqrt(unexplained / contrast * colours) * relit)
+
+
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
+    """Near 1 for the same layout in any light, and 0 if either picture is blank."""
+    a, b = first - first.mean(axis=(0, 1)), second - second.mean(axis=(0, 1))
+    return float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e3))
 
 
 def moved_share(first: np.ndarray, second: np.ndarray) -> float:

@@ -49,6 +49,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
                     "format_whitelist": _FORMATS,
                     "protocol_whitelist": "none",
                     "fflags": "+genpts",
+                    "export_xmp": "1",
                 },
                 options={"max_pixels": str(MAX_PIXELS)},
                 **_LENIENT,

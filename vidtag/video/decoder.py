@@ -2,15 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+from av.video.stream import VideoStream
 
-from vidtag.video.container import MAX_PIXELS, open_video
+from vidtag.video.container import MAX_PIXELS
 from vidtag.video.pictures import Painter, sharpness
 from vidtag.video.stretches import TICKS, PacketReader, Stretch
 
@@ -37,10 +36,9 @@ class Sample:
 
 
 class Decoder:
-    """One codec context. It opens the file itself, the only way to get all of the stream's parameters."""
+    """Decodes with a stream's own codec context, so a second decoder needs the file opened again."""
 
-    def __init__(self, path: Path, stack: ExitStack, threads: int, short_side: int) -> None:
-        _, stream = stack.enter_context(open_video(path))
+    def __init__(self, stream: VideoStream, threads: int, short_side: int) -> None:
         self._codec = stream.codec_context
         self._codec.options = {"max_pixels": str(MAX_PIXELS)}
         self._codec.thread_type, self._codec.thread_count = "AUTO", threads

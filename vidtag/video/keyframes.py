@@ -1,11 +1,12 @@
 """Cluster the frames of one shot, and choose a keyframe for each cluster."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import cv2
 import numpy as np
 
-from vidtag.video.compare import BLANK, palette, spread
+from vidtag.video.compare import BLANK, correlation, palette, spread
 from vidtag.video.decoder import Sample
 from vidtag.video.pictures import inside_bars
 
@@ -33,6 +34,10 @@ def cluster(samples: Sequence[Sample], seconds: np.ndarray) -> np.ndarray:
             visits.append((rest, -distances[np.ix_(rest, rest)] @ seconds[rest]))
         for group, merit in visits:
             chosen[group] = _best(samples, group, merit)
+    for blurred, sharp in combinations(sorted(set(chosen), key=lambda index: samples[index].sharpness), 2):
+        out_of_focus = samples[blurred].sharpness < 0.4 * samples[sharp].sharpness
+        if out_of_focus and correlation(sketches[blurred], sketches[sharp]) > 0.9:
+            chosen[chosen == blurred] = sharp
     return chosen
 
 
@@ -103,7 +108,7 @@ def look(picture: np.ndarray) -> np.ndarray:
 def find_twin(look: np.ndarray, earlier: Sequence[np.ndarray]) -> int | None:
     """The index of the latest earlier look that shows the same, down to a small visitor."""
     for index in reversed(range(len(earlier))):
-        if cv2.norm(look, earlier[index], cv2.NORM_L1) < 4 * look.size:
-            if (cv2.absdiff(look, earlier[index]).max(axis=2) > 16).sum() < _VISITOR_CELLS:
-                return index
+        close = cv2.norm(look, earlier[index], cv2.NORM_L1) < 4 * look.size
+        if close and (cv2.absdiff(look, earlier[index]).max(axis=2) > 16).sum() < _VISITOR_CELLS:
+            return index
     return None

@@ -52,9 +52,12 @@ class Reader:
             container, stream = self._stack.enter_context(open_video(self._path))
             self._packets = PacketReader(container, stream)
             self._small = stream.width * stream.height <= _SMALL_PIXELS
-            self._sequential: Decoder | None = None
             self._start = origin = math.nan
             self.frame_rate = self._packets.frame_rate
+            threads = 1 if self._threads == 1 else min(2 * self._threads, 16)
+            self._decoder = Decoder(stream, threads, self._short_side)
+            if not (self._precise or self._small) and self._packets.stamped and self.frame_rate > 20:
+                self._decoder.skip_unreferenced_frames()
             latest = -math.inf
             for sample in self._samples():
                 self._heartbeat()
@@ -109,11 +112,10 @@ class Reader:
         self, first: Sample | None, stretches: list[Stretch], following: Stretch | None, last: Sample | None
     ) -> Iterator[Sample]:
         """Decode in order, and stop as soon as the rest can be passed over."""
-        decoder = self._sequential_decoder()
         checked = stretches[0].times[0]
         for stretch in stretches:
             drain = stretch is stretches[-1] and (last is not None or following is None)
-            for sample in decoder.frames(stretch, self._packets, drain):
+            for sample in self._decoder.frames(stretch, self._packets, drain):
                 if first:
                     if sample.time < first.time - 1e-4:
                         continue  # predicted from the stretch before
@@ -123,7 +125,7 @@ class Reader:
                     self._judge.decoded_seconds += sample.time - checked
                     checked = sample.time
                     if self._passes(sample, stretches, following, last):
-                        decoder.reset()
+                        self._decoder.reset()
                         return
 
     def _passes(self, first: Sample, stretches: list[Stretch], following: Stretch, last: Sample) -> bool:
@@ -140,18 +142,11 @@ class Reader:
             if self._precise or (self._small and stretch.times[0] - self._start < _SMALL_SECONDS):
                 return None
             if not hasattr(self._own, "decoder"):
-                self._own.decoder = Decoder(self._path, self._stack, 1, self._short_side)
+                _, stream = self._stack.enter_context(open_video(self._path))
+                self._own.decoder = Decoder(stream, 1, self._short_side)
             return self._own.decoder.keyframe(stretch)
 
         return self._pool.submit(decode)
-
-    def _sequential_decoder(self) -> Decoder:
-        if self._sequential is None:
-            threads = 1 if self._threads == 1 else min(2 * self._threads, 16)
-            self._sequential = Decoder(self._path, self._stack, threads, self._short_side)
-            if not (self._precise or self._small) and self._packets.stamped and self.frame_rate > 20:
-                self._sequential.skip_unreferenced_frames()
-        return self._sequential
 
 
 def _hops(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:

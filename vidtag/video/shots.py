@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
 
 import numpy as np
 
@@ -45,13 +45,20 @@ def find_spans(reader: Reader) -> Iterator[Span]:
     for samples, start, end, starts_shot in _pieces(reader):
         if starts_shot:
             known.clear()
-        edges = np.array([start, *((a.time + b.time) / 2 for a, b in pairwise(samples)), end])
+        edges = np.array([start, *starmap(_edge, pairwise(samples)), end])
         chosen = keyframes.cluster(samples, np.diff(edges))
         made = {index: _keyframe(samples[index], known) for index in np.unique(chosen)}
-        for keyframe, group in groupby(range(len(samples)), lambda index: made[chosen[index]]):
+        standing_for = [made[index] for index in chosen]
+        for keyframe, group in groupby(range(len(samples)), standing_for.__getitem__):
             run = list(group)
             times = float(edges[run[0]]), float(edges[run[-1] + 1])
             yield Span(*times, keyframe, starts_shot and run[0] == 0, starts_shot and end - start < 0.95)
+
+
+def _edge(before: Sample, after: Sample) -> float:
+    """Halfway, unless the earlier frame is known to have stayed on screen."""
+    middle = (before.time + after.time) / 2
+    return middle if after.after_gap else max(middle, after.time - 0.2)
 
 
 def _keyframe(sample: Sample, known: deque[Keyframe]) -> Keyframe:
@@ -84,12 +91,13 @@ def _pieces(reader: Reader) -> Iterator[tuple[list[Sample], float, float, bool]]
             ):
                 continue
         times = [each.time for each in window] + [reader.duration if sample is None else sample.time]
-        boundaries = find_boundaries(window)
+        boundaries, changing = find_boundaries(window)
         stop = len(window) if sample is None else _where_to_stop(window, times, boundaries, done)
         for edge in [*(b for b in boundaries if done < b < stop), stop]:
-            pictured = [each for each in window[done:edge] if each.picture is not None]
-            if (pictured and any(each.picture is not None for each in window[edge:])) or edge == len(window):
-                yield pictured, times[done], times[edge], starts_shot
+            pictured = [i for i in range(done, edge) if window[i].picture is not None]
+            if edge == len(window) or (pictured and any(each.picture is not None for each in window[edge:])):
+                settled = [i for i in pictured if not changing[i]] or pictured
+                yield [window[i] for i in settled], times[done], times[edge], starts_shot
                 done, starts_shot = edge, edge in boundaries
         if sample is None:
             return
@@ -101,9 +109,12 @@ def _pieces(reader: Reader) -> Iterator[tuple[list[Sample], float, float, bool]]
 
 
 def _where_to_stop(window: list[Sample], times: list[float], boundaries: list[int], done: int) -> int:
-    """How far a window can be trusted: to its last settled boundary, or else to a picture inside a shot."""
+    """How far a window can be trusted: to its last settled boundary, or else to a calm moment in a shot."""
     middle = (done + len(window)) // 2
     limit = max(middle, bisect_left(times, times[-1] - _CONTEXT_SECONDS) - 1)
-    settled = [b for b in boundaries if middle <= b <= limit]
-    pictured = [i for i in range(done + 1, limit + 1) if window[i].picture is not None]
-    return (settled or pictured or [limit])[-1]
+    if settled := [b for b in boundaries if middle <= b <= limit]:
+        return settled[-1]
+    pictured = [i for i in range(middle, limit + 1) if window[i].picture is not None] or [limit]
+    sketches = np.array([window[i].sketch for i in pictured], np.int16)
+    unusual = (np.abs(sketches - np.sort(sketches, axis=0)[len(pictured) // 2]) > 16).sum(axis=(1, 2, 3))
+    return pictured[np.flatnonzero(unusual <= 1.5 * np.percentile(unusual, 25))[-1]]

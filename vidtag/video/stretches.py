@@ -52,7 +52,7 @@ class PacketReader:
     def __iter__(self) -> Iterator[Stretch]:
         stretch = Stretch()
         interval = 0  # packets from one keyframe to the next, when no change of scene intervenes
-        parameters = None
+        parameters = {}
         for packet, time in self._timed_packets():
             if not interval:
                 interval = _stated_interval((self._stream.codec_context.extradata or b"") + bytes(packet))
@@ -62,11 +62,12 @@ class PacketReader:
                 interval = max(interval, len(stretch.packets))
                 yield stretch
                 stretch = Stretch()
-            # New codec parameters are sent once, but a decoder may start at any later keyframe.
-            if packet.has_sidedata("new_extradata"):
-                parameters = packet.get_sidedata("new_extradata")
-            elif parameters is not None and packet.is_keyframe:
-                packet.set_sidedata(parameters)
+            # These are sent once, but a decoder may start at any later keyframe.
+            for kind in ("new_extradata", "palette"):
+                if packet.has_sidedata(kind):
+                    parameters[kind] = packet.get_sidedata(kind)
+                elif kind in parameters and packet.is_keyframe:
+                    packet.set_sidedata(parameters[kind])
             stretch.packets.append(packet)
             stretch.times.append(time)
             stretch.size += packet.size
@@ -77,11 +78,11 @@ class PacketReader:
         """Yield packets with times that run on through gaps in the stamps and resets of the clock."""
         unit = float(self._stream.time_base or 0)
         broadcast = self._container.format.name in ("mpegts", "mpeg", "dhav")
-        offset, previous, step = 0.0, None, 1 / self.frame_rate
+        offset, previous, previous_stamp, step = 0.0, None, None, 1 / self.frame_rate
         for index, packet in enumerate(self._packets()):
             stamp = packet.pts if self.stamped and packet.pts is not None else packet.dts
             length = packet.duration * unit if packet.duration else step
-            if stamp is None:
+            if stamp is None or stamp == previous_stamp:
                 time = self.end if previous is not None else 0.0
             else:
                 time = stamp * unit + offset
@@ -95,7 +96,9 @@ class PacketReader:
                     if reset or leap or delay:
                         offset += self.end - time
                         time = self.end
-            previous = time
+                        if self.damaged_at is not None and self.damaged_at > time - 0.5:
+                            self.damaged_at = None  # the seam between two recordings looks like a loss
+            previous, previous_stamp = time, stamp
             if not packet.is_discard:
                 self.end = max(self.end, time + length)
             if packet.is_corrupt:

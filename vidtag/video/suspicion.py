@@ -45,7 +45,7 @@ class Judge:
             return Verdict.OPEN
         sizes = [_sizes_after(stretch, first.time) for stretch in stretches]
         key_size = stretches[0].packets[0].size
-        if any(_has_burst(inner, key_size) for inner in sizes):
+        if any(_has_burst(inner, key_size, 2) for inner in sizes):
             return Verdict.OPEN
 
         change = difference(first.sketch, last.sketch)
@@ -58,13 +58,17 @@ class Judge:
         if len(stretches) > 1 or not sizes[0].size:
             return Verdict.OPEN
 
-        largest = sizes[0].max()
         if stretches[0].ends_early:
+            darker, brighter = sorted((first.sketch.mean(), last.sketch.mean()))
+            if brighter > max(180, darker + 60):  # encoders also put keyframes on flashes
+                return Verdict.OPEN
+            largest = _sizes_after(stretches[0], -np.inf).max()
             thorough = self.decoded_seconds < _FREE_SECONDS + _FREE_SHARE * (first.time - self._start)
             at_end = largest < (_LARGE if thorough else _HUGE) * key_size
         else:
-            no_room = seconds < _UNSEEN_CHANGE_SECONDS and largest < _SMALL * following.packets[0].size
-            at_end = change > UNRELATED and (no_room or seconds < _TOLERANCE_SECONDS)
+            no_room = seconds < _UNSEEN_CHANGE_SECONDS and sizes[0].max() < _SMALL * following.packets[0].size
+            steady = no_room and not _has_burst(sizes[0], key_size, 1.3)
+            at_end = change > UNRELATED and (steady or seconds < _TOLERANCE_SECONDS)
         return Verdict.CUT_AT_END if at_end else Verdict.OPEN
 
 
@@ -75,7 +79,7 @@ def _sizes_after(stretch: Stretch, time: float) -> np.ndarray:
     )
 
 
-def _has_burst(sizes: np.ndarray, key_size: int) -> bool:
+def _has_burst(sizes: np.ndarray, key_size: int, ratio: float) -> bool:
     """Whether one packet, or a dozen in a row, stand far above the rest."""
     if len(sizes) < 6:
         return False
@@ -84,4 +88,4 @@ def _has_burst(sizes: np.ndarray, key_size: int) -> bool:
     if len(sizes) < 24:
         return False
     level = np.convolve(sizes, np.full(12, 1 / 12), "valid")
-    return bool(level.max() > 2 * np.percentile(level, 35) + 0.002 * key_size)
+    return bool(level.max() > ratio * np.percentile(level, 35) + 0.002 * key_size)
