@@ -18,7 +18,10 @@ class Checkpoint:
     def __getitem__(self, name: str) -> np.ndarray:
         self.unread.discard(name)
         with safe_open(self.path, "numpy") as file:  # left open, it would keep all that was read in memory
-            return file.get_tensor(name).astype(np.float32, copy=False)
+            tensor = file.get_tensor(name).astype(np.float32, copy=False)
+        if not np.isfinite(tensor).all():
+            raise ValueError(f"{name} is not finite")
+        return tensor
 
     def affine(self, module: str) -> Affine:
         return Affine(self[f"{module}.weight"], self[f"{module}.bias"])

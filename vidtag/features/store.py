@@ -26,28 +26,31 @@ CHECKSUMS = "checksums.json"  # written last, so a folder without it is an inter
 def prepare(name: str, weights: Path | None = None) -> Path:
     """Put `weights` in force if given, convert if need be, and return the converted encoder's folder."""
     _locate.cache_clear()
-    if weights is not None:
-        weights = Path(weights).expanduser().absolute()
-        sources.in_folder(PUBLISHED[name], weights)  # a wrong folder must not stay in force
-        os.environ["VIDTAG_WEIGHTS"] = str(weights)  # inherited by workers
-    target = folder(name)
+    weights = _named_weights() if weights is None else Path(weights).expanduser().absolute()
+    target = _locate(name, _root(), weights)
     if not (target / CHECKSUMS).exists():
-        _convert(name, target)
+        _convert(name, weights, target)
+    if weights:
+        os.environ["VIDTAG_WEIGHTS"] = str(weights)  # inherited by workers
     return target
 
 
 def folder(name: str) -> Path:
     """Return where the weights in force are kept once converted. The folder's name identifies them."""
-    root = os.environ.get("VIDTAG_ENCODERS") or user_data_path("vidtag", appauthor=False) / "encoders"
-    return _locate(name, Path(root).expanduser(), _named_weights())
+    return _locate(name, _root(), _named_weights())
 
 
 def sound_file(name: str, file: str) -> Path:
     """Return a converted file, converting again if it, or the data beside it, is missing or damaged."""
     path = folder(name) / file
     if not _is_sound(path.parent, path.stem):
-        _convert(name, path.parent)
+        _convert(name, _named_weights(), path.parent)
     return path
+
+
+def _root() -> Path:
+    named = os.environ.get("VIDTAG_ENCODERS")
+    return Path(named).expanduser() if named else user_data_path("vidtag", appauthor=False) / "encoders"
 
 
 def _named_weights() -> Path | None:
@@ -65,7 +68,7 @@ def _locate(name: str, root: Path, weights: Path | None) -> Path:
         return root / _folder_name(name, _digest(sources.in_folder(PUBLISHED[name], weights), root))
     published = root / _folder_name(name, PUBLISHED[name].digest)
     converted = list(root.glob(f"{_folder_name(name, '*')}/{CHECKSUMS}"))
-    if published.exists() or not converted:
+    if (published / CHECKSUMS).exists() or not converted:
         return published
     latest = max(converted, key=os.path.getmtime).parent
     _warn_not_published(name, latest)
@@ -105,7 +108,7 @@ def _is_sound(target: Path, prefix: str = "") -> bool:
         return False
 
 
-def _convert(name: str, target: Path) -> None:
+def _convert(name: str, weights: Path | None, target: Path) -> None:
     from filelock import FileLock
 
     title = PUBLISHED[name].title
@@ -117,7 +120,7 @@ def _convert(name: str, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
             if not _is_sound(target):  # or another process was first
-                _write(name, _source_files(name, target), target)
+                _write(name, _source_files(name, weights, target), target)
     except OSError as error:
         raise VidtagError(
             f"{title} could not be saved in '{target.parent}': {error.strerror}. "
@@ -125,9 +128,9 @@ def _convert(name: str, target: Path) -> None:
         ) from error
 
 
-def _source_files(name: str, target: Path) -> list[Path]:
+def _source_files(name: str, weights: Path | None, target: Path) -> list[Path]:
     encoder = PUBLISHED[name]
-    if weights := _named_weights():
+    if weights:
         return sources.in_folder(encoder, weights)
     if target.name != _folder_name(name, encoder.digest):
         raise VidtagError(f"'{target}' was made from your own {encoder.title}. Name it again with --weights.")
