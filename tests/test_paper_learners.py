@@ -165,6 +165,12 @@ def test_a_long_video_is_scored_in_pieces(learner, monkeypatch):
 
 
 @families
+def test_a_wild_frame_gives_finite_scores(learner):
+    scorer, _ = learner._fit(training_set(0))
+    assert all(np.isfinite(scores).all() for scores in scorer.score(np.full((2, 6), 1e30, np.float32)))
+
+
+@families
 def test_identical_frames_and_tags_with_nothing_to_learn_give_finite_scores(learner):
     Y, groups = np.array([[1, 1, 0], [0, 1, 0]] * 3, bool), np.arange(6)
     bags = [np.zeros((2, 3), np.float32)] * 6

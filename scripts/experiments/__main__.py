@@ -120,7 +120,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("experiments", nargs="*", help=f"any of {', '.join(EXPERIMENTS)}; default: all")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
-    parser.add_argument("--systems", nargs="+", choices=LEARNERS, metavar="LEARNER", help="only these rows")
+    parser.add_argument("--systems", nargs="+", choices=LEARNERS, metavar="NAME", help="only these rows")
     parser.add_argument("--features", help="for the video sets; default: those of the experiment's paper")
     parser.add_argument("--repeats", type=int, default=1, help="of the binary sets' cross-validation")
     options = parser.parse_args()

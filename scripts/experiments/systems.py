@@ -45,7 +45,8 @@ def answer_tsvm(task: Task) -> Answer:
         both = TrainingSet(
             train.bags + guessed.bags, np.r_[train.Y, guessed.Y], np.r_[train.groups, guessed.groups]
         )
-        fitted = _fit(LEARNERS["svm"], replace(task, train=both))
+        task = replace(task, train=both)
+        fitted = _fit(LEARNERS["svm"], task)
     # Guessed labels would flatter its cross-validation, so it is never picked.
     return replace(_answer(fitted, task), inner_error=np.inf)
 

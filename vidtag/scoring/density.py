@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidtag.scoring.distances import squared_distances
+from vidtag.scoring.distances import squared_distances, tame
 
 
 def gaussian(distances: np.ndarray, width: float) -> np.ndarray:
@@ -34,7 +34,7 @@ class DensityScorer:
     width: float
 
     def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pieces = squared_distances(bag, self.frames)
+        pieces = squared_distances(tame(bag), self.frames)
         keyframes = np.concatenate([self.log_ratios(distances) for _, distances in pieces])
         return sum_rule(keyframes), keyframes
 
