@@ -22,8 +22,8 @@ def main() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1180, "height": 700})
         page.goto(report.as_uri())
-        page.keyboard.press("Enter")
-        page.evaluate("scrollTo(0, 0)")
+        page.select_option("#order", "name")
+        page.fill("#search", "cat")
         page.screenshot(path=PICTURE)
 
 

@@ -1,5 +1,11 @@
+import shutil
+
+import films
 import pytest
+from faults import Faults
 from hypothesis import HealthCheck, settings
+
+import vidtag
 
 settings.register_profile(
     "seeded",
@@ -18,3 +24,30 @@ def cache_folder(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache") / "bags"
     monkeypatch.setenv("VIDTAG_CACHE", str(folder))
     return folder
+
+
+@pytest.fixture(scope="session")
+def original_library(tmp_path_factory):
+    return films.library(tmp_path_factory.mktemp("library") / "videos")
+
+
+@pytest.fixture
+def library(original_library, tmp_path, monkeypatch):
+    """The working folder holds `videos/` and `tags.csv`."""
+    shutil.copytree(original_library.parent, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "videos"
+
+
+@pytest.fixture(scope="session")
+def model_path(original_library, tmp_path_factory):
+    """A model of the library's four colours."""
+    path = tmp_path_factory.mktemp("model") / "colours.vidtag"
+    tags = original_library.parent / "tags.csv"
+    vidtag.train(original_library, tags, features="classic", cache=False).save(path)
+    return path
+
+
+@pytest.fixture
+def faults(tmp_path_factory, monkeypatch):
+    return Faults(tmp_path_factory.mktemp("faults"), monkeypatch)

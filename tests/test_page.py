@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from tagged_videos import AWKWARD_NAMES, AWKWARD_TAGS, failed, tagged, write_clip, written
 
+from vidtag import export
 from vidtag.cells import csv_line, join_tags, protect
 from vidtag.labels import read_labels
 
@@ -194,3 +195,19 @@ def test_a_long_video_with_many_tags_takes_little_room_and_keeps_its_peak():
     text = written("html", [video], tags)
     assert len(text) - len(written("html", [], tags)) < 60_000
     assert '"7":{"levels":[987,99,' in text
+
+
+def test_the_download_holds_the_first_labels_and_the_corrections(page, tmp_path):
+    videos = [replace(video, bag=replace(video.bag, digest=video.result.path)) for video in VIDEOS]
+    labelled = {"sure.mp4": {"tags": ["cat", "rare"], "group": 0}, "none.mp4": {"tags": [], "group": None}}
+    with (tmp_path / "report.html").open("w", encoding="utf-8") as out:
+        export.write("html", videos, out, export.Context(TAGS, [0.5] * 3, tmp_path, labelled))
+    page.goto((tmp_path / "report.html").as_uri())
+    press(page, "2", "j", "1", "u")
+    page.reload()
+    assert download(page).splitlines() == [
+        "file,tags,group",
+        "sure.mp4,cat;rare,group-0",
+        "doubt.mp4,cat;dog,",
+        "none.mp4,,",
+    ]

@@ -1,6 +1,5 @@
 """A trained model, and tagging with it."""
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
@@ -20,8 +19,6 @@ from vidtag.scan import find_videos
 from vidtag.scoring import Predictor, storage
 from vidtag.segments import find_segments, rounded
 
-log = logging.getLogger(__name__)
-
 MAX_WORDS = 10_000
 
 
@@ -38,8 +35,8 @@ class Model:
     seed: int = 0
     figures: list[dict[str, Any]] = field(default_factory=list, repr=False)
     """For each tag: its `examples`, and its cross-validated `precision`, `recall` and `ap` (or None)."""
-    trained_on: list[str] = field(default_factory=list, repr=False)
-    """Digests of the training videos."""
+    trained_on: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
+    """By the digest of each training video: all of its `tags`, and a number for its `group` (or None)."""
     unread: list[str] = field(default_factory=list, repr=False)
     """Training videos that could not be read. Not saved."""
 
@@ -93,8 +90,7 @@ class Model:
         """Write the model, creating its folder. A model already there is kept as `NAME.bak`."""
         facts = {each.name: getattr(self, each.name) for each in fields(self) if each.name != "unread"}
         facts["predictor"], arrays = storage.flatten(self.predictor)
-        if backup := model_file.write(Path(path), facts, arrays):
-            log.info("Kept the previous model as %s.", backup)
+        model_file.write(Path(path), facts, arrays)
 
 
 def load(path: str | os.PathLike = defaults.MODEL) -> Model:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,20 +18,13 @@ FORMAT_VERSION = 1
 _KEY = "vidtag"
 
 
-def write(path: Path, facts: Mapping[str, Any], arrays: dict[str, np.ndarray]) -> Path | None:
-    """Replace the file in one step. Returns where the model that it held was kept, if it held another."""
+def write(path: Path, facts: Mapping[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    """Replace the file in one step. The model that it held is kept as a backup."""
     check_target(path)
     document = {"format": FORMAT_VERSION, "checksum": _checksum(facts, arrays), "model": facts}
-    content = safetensors.numpy.save(arrays, {_KEY: json.dumps(document)})
-    backup = None
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_bytes(content)
-        if path.exists() and path.stat().st_size and path.read_bytes() != content:
-            backup = path.with_name(f"{path.name}.bak")
-            with replacing(backup) as copy:
-                shutil.copy(path, copy)
-    return backup
+    with replacing(path, backup=True) as draft:
+        draft.write_bytes(safetensors.numpy.save(arrays, {_KEY: json.dumps(document)}))
 
 
 def check_target(path: Path) -> None:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
@@ -21,6 +21,7 @@ from vidtag.extraction import ResourceOptions, Resources, extract
 from vidtag.labels import LabelledVideo, Labels, read_labels
 from vidtag.learners import MIN_EXAMPLES, create
 from vidtag.model import Model
+from vidtag.wording import quoted, some
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def train(
     group_column: str | None = None,
     **options: Unpack[ResourceOptions],
 ) -> Model:
-    """Learn the tags of the videos in a folder, from a tag file or else from folder names or yt-dlp's files."""
+    """Learn the tags of a folder's videos, from a tag file or else from folder names or yt-dlp's files."""
     labels = read_labels(
         Path(videos),
         None if tags is None else Path(tags),
@@ -83,7 +84,8 @@ def train_on(labels: Labels, features: str, learner: str, seed: int, resources: 
         log.info("Left %d videos of the test split for `vidtag evaluate`.", held_back)
     usable = _learnable(labels.tags, Counter(tag for video in training for tag in video.tags), len(training))
     dataset = gather(replace(labels, videos=training, tags=usable), feature_names, resources)
-    return fit(dataset, learner, seed, resources.weights)
+    model = fit(dataset, learner, seed, resources.weights)
+    return replace(model, trained_on=_examples(dataset, training), unread=[str(p) for p, _ in dataset.failed])
 
 
 def gather(labels: Labels, features: tuple[str, ...], resources: Resources) -> Dataset:
@@ -136,8 +138,6 @@ def fit(dataset: Dataset, learner: str, seed: int, weights: Path | None = None) 
         fitted.predictor_,
         seed,
         figures,
-        [bag.digest for bag in dataset.bags],
-        [str(path) for path, _ in dataset.failed],
     )
 
 
@@ -146,9 +146,9 @@ def _learnable(tags: Sequence[str], examples: Mapping[str, int], videos: int) ->
     rare = [tag for tag in tags if examples[tag] < MIN_EXAMPLES]
     everywhere = [tag for tag in tags if MIN_EXAMPLES <= examples[tag] == videos]
     if rare:
-        log.warning("Left out, with fewer than %d examples: %s.", MIN_EXAMPLES, _listed(rare))
+        log.warning("Left out, with fewer than %d examples: %s.", MIN_EXAMPLES, some(rare, 50, quoted))
     if everywhere:
-        log.warning("Left out, because every video has it: %s.", _listed(everywhere))
+        log.warning("Left out, because every video has it: %s.", some(everywhere, 50, quoted))
     if usable := [tag for tag in tags if MIN_EXAMPLES <= examples[tag] < videos]:
         return usable
     raise VidtagError(
@@ -157,8 +157,15 @@ def _learnable(tags: Sequence[str], examples: Mapping[str, int], videos: int) ->
     )
 
 
-def _listed(tags: Sequence[str]) -> str:
-    return ", ".join(map(repr, tags[:50])) + (f" and {len(tags) - 50:,} more" if tags[50:] else "")
+def _examples(dataset: Dataset, videos: Sequence[LabelledVideo]) -> dict[str, dict[str, Any]]:
+    """What the review page needs to hand the user's labels back, together with new ones."""
+    tags = {video.path: video.tags for video in videos}
+    sizes = np.bincount(dataset.groups)
+    examples: dict[str, dict[str, Any]] = {}
+    for path, bag, group in zip(dataset.paths, dataset.bags, dataset.groups.tolist(), strict=True):
+        example = examples.setdefault(bag.digest, {"tags": [], "group": group if sizes[group] > 1 else None})
+        example["tags"] += [tag for tag in tags[path] if tag not in example["tags"]]
+    return examples
 
 
 def _groups(videos: Sequence[LabelledVideo], bags: Sequence[Bag]) -> np.ndarray:

@@ -73,7 +73,9 @@ def test_anamorphic(tmp_path):
     def stretch(_, stream):
         stream.codec_context.sample_aspect_ratio = Fraction(16, 9)
 
-    assert_shows_the_story(write(tmp_path / "a.mp4", [cv2.resize(p, (90, 90)) for p in story()], setup=stretch))
+    assert_shows_the_story(
+        write(tmp_path / "a.mp4", [cv2.resize(p, (90, 90)) for p in story()], setup=stretch)
+    )
 
 
 @pytest.mark.parametrize("bars", [(96, 0), (0, 40), (24, 32)])
@@ -161,12 +163,16 @@ def test_a_still_as_the_first_track(tmp_path):
 
 
 def test_title_that_is_not_utf8(tmp_path):
-    path = write(tmp_path / "a.avi", story(), "mpeg4", setup=lambda c, _: c.metadata.update(title="XtX-title"))
+    path = write(
+        tmp_path / "a.avi", story(), "mpeg4", setup=lambda c, _: c.metadata.update(title="XtX-title")
+    )
     path.write_bytes(path.read_bytes().replace(b"XtX-title", b"\xe9t\xe9-title"))
     assert_shows_the_story(path)
 
 
-@pytest.mark.parametrize("name", ["12:30.mp4", "-dash.mp4", "100%d.jpg", "été 海.mp4", "wrong.avi", "caf\udce9"])
+@pytest.mark.parametrize(
+    "name", ["12:30.mp4", "-dash.mp4", "100%d.jpg", "été 海.mp4", "wrong.avi", "caf\udce9"]
+)
 def test_awkward_names(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     assert_shows_the_story(write(tmp_path / "a.mp4", story()).rename(name))

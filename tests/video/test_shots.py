@@ -18,7 +18,11 @@ ENCODINGS = {
     "keyframes on cuts": ("libx264", "yuv420p", QUICK),
     "camera": ("libx264", "yuv420p", FIXED | {"bf": "0"}),
     "constant rate": ("mpeg2video", "yuv420p", {"g": "50", "sc_threshold": "1000000000", "bf": "2"}),
-    "padded rate": ("libx264", "yuv420p", FIXED | {"x264-params": "nal-hrd=cbr:bitrate=900:vbv-maxrate=900:vbv-bufsize=90"}),
+    "padded rate": (
+        "libx264",
+        "yuv420p",
+        FIXED | {"x264-params": "nal-hrd=cbr:bitrate=900:vbv-maxrate=900:vbv-bufsize=90"},
+    ),
     "one keyframe": ("libx264", "yuv420p", FIXED | {"g": "9999"}),
     "open groups": ("libx264", "yuv420p", FIXED | {"x264-params": "open-gop=1"}),
     "rolling refresh": ("libx264", "yuv420p", FIXED | {"intra-refresh": "1", "bf": "0"}),
@@ -36,8 +40,12 @@ def blend(kind, size, frames=20):
             edge = int(share * size[0])
             middle.append(np.hstack([b[:, :edge], a[:, edge:]]))
         else:
-            weights = (1 - share, share) if kind == "dissolve" else (max(0, 1 - 2 * share), max(0, 2 * share - 1))
-            middle.append(cv2.addWeighted(a, weights[0], b, weights[1], 255 * (1 - sum(weights)) * (kind == "white")))
+            weights = (
+                (1 - share, share) if kind == "dissolve" else (max(0, 1 - 2 * share), max(0, 2 * share - 1))
+            )
+            middle.append(
+                cv2.addWeighted(a, weights[0], b, weights[1], 255 * (1 - sum(weights)) * (kind == "white"))
+            )
     return red[:40] + middle + blue[frames:]
 
 
@@ -62,7 +70,9 @@ def test_most_of_a_calm_large_video_is_never_decoded(tmp_path):
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 @pytest.mark.parametrize("kind", ["dissolve", "black", "white", "wipe"])
 def test_a_gradual_change_is_one_boundary(tmp_path, kind, size):
-    assert read(write(tmp_path / "a.mp4", blend(kind, size), options=FIXED)).cuts == pytest.approx([2], abs=0.45)
+    assert read(write(tmp_path / "a.mp4", blend(kind, size), options=FIXED)).cuts == pytest.approx(
+        [2], abs=0.45
+    )
 
 
 def test_fading_in_and_out_at_the_ends_is_no_boundary(tmp_path):
@@ -89,7 +99,9 @@ def test_a_fast_pan_with_repeated_frames_is_one_shot(tmp_path):
 def still_scene(seconds, size, visit=None):
     rng = np.random.default_rng(0)
     scene = next(shot("green", 1, size))
-    grain = [np.clip(scene + rng.normal(0, 3, (*scene.shape[:2], 1)), 0, 255).astype(np.uint8) for _ in range(3)]
+    grain = [
+        np.clip(scene + rng.normal(0, 3, (*scene.shape[:2], 1)), 0, 255).astype(np.uint8) for _ in range(3)
+    ]
     for index in range(seconds * 10):
         picture = grain[index % 3].copy()
         if visit is not None and 0 <= (way := (index / 10 - visit) / 2) < 1:
@@ -102,7 +114,9 @@ def test_a_still_shot_has_one_keyframe_however_long(tmp_path):
     assert (len(bag.times), bag.spans[0, 0], bag.spans[-1, 1]) == (1, 0, 130)
 
 
-@pytest.mark.parametrize(("seconds", "size", "visit"), [(60, SMALL, 23.0), (60, SMALL, 36.8), (12, LARGE, 6.0)])
+@pytest.mark.parametrize(
+    ("seconds", "size", "visit"), [(60, SMALL, 23.0), (60, SMALL, 36.8), (12, LARGE, 6.0)]
+)
 def test_a_visitor_gets_a_keyframe_that_stands_for_its_visit(tmp_path, seconds, size, visit):
     options = FIXED | {"g": "10", "crf": "28"}
     bag = read(write(tmp_path / "a.mp4", still_scene(seconds, size, visit), rate=10, options=options))
@@ -144,7 +158,9 @@ def test_brief_shots_share_keyframes_when_described(tmp_path):
 )
 def test_shots_tile_the_video_and_hold_their_keyframes(tmp_path_factory, lengths, rate, pan, black, window):
     colours = list(COLOURS) * 2
-    pictures = [p * (n not in black) for n, frames in enumerate(lengths) for p in shot(colours[n], frames, pan=pan)]
+    pictures = [
+        p * (n not in black) for n, frames in enumerate(lengths) for p in shot(colours[n], frames, pan=pan)
+    ]
     path = write(tmp_path_factory.mktemp("film") / "a.mkv", pictures, rate=rate)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(shots, "_WINDOW_PICTURES", window)

@@ -44,5 +44,5 @@ def print_figures(model: "Model", as_table: bool = True) -> None:
         )
         weak = row["examples"] < _FEW_EXAMPLES or (row["ap"] or 0) < _WEAK_AP
         lines.append((row["tag"], str(row["examples"]), *figures, "needs more examples" * weak))  # type: ignore[arg-type]
-    print_table(lines)
+    print_table(lines, figures=range(1, 6))
     print("Precision, recall and AP are cross-validated.")

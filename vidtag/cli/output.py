@@ -4,15 +4,16 @@ import logging
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 from vidtag.atomic import replacing
 from vidtag.errors import VidtagError
-from vidtag.export.text import printable
+from vidtag.export.text import aligned
 from vidtag.scan import VIDEO_EXTENSIONS, extension
+from vidtag.wording import count
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +30,10 @@ def destination(path: Path | None, inputs: Iterable[Path] = ()) -> Iterator[Text
         with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out:
             yield out
         return
+    # A small correction to vidtag's own CSV cannot always be told, hence the backup.
     path.parent.mkdir(parents=True, exist_ok=True)
     with (
-        replacing(path) as draft,
+        replacing(path, backup=extension(path.name) == ".csv") as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out,
     ):
         yield out
@@ -50,16 +52,8 @@ def _check_replaceable(path: Path, inputs: Iterable[Path]) -> None:
         raise VidtagError(f"{str(path)!r} holds tags of your own, which would be lost. Give -o another name.")
 
 
-def print_table(rows: Sequence[Sequence[str]], left: int = 0) -> None:
-    """Columns of figures, aligned right; the column numbered `left` is text."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    text = left % len(widths)
-    for row in cells:
-        padded = (
-            c.ljust(w) if i == text else c.rjust(w) for i, (c, w) in enumerate(zip(row, widths, strict=True))
-        )
-        print("  ".join(padded).rstrip())
+def print_table(rows: Sequence[Sequence[str]], figures: Container[int]) -> None:
+    print(*aligned(rows, figures), sep="\n")
 
 
 class Tally:
@@ -81,5 +75,5 @@ class Tally:
             parts += [f"{partial:,} read in part"] * bool(partial) + [f"{failed:,} could not be read"] * bool(
                 failed
             )
-            log.info("%s video%s in %.1f s: %s.", f"{total:,}", "s" * (total > 1), seconds, ", ".join(parts))
+            log.info("%s in %.1f s: %s.", count(total, "video"), seconds, ", ".join(parts))
         return 1 if failed else 0

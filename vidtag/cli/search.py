@@ -42,7 +42,7 @@ def search(
             (f"{hit.score:.2f}", clock(hit.best_time), f"{clock(hit.start)}-{clock(hit.end)}", hit.path)
             for hit in result.hits
         ]
-        print_table([("score", "best", "range", "video"), *rows], left=-1)
+        print_table([("score", "best", "range", "video"), *rows], figures=range(3))
     else:
         for hit in result.hits:
             print(json_line(asdict(hit)))

@@ -1,4 +1,3 @@
-import csv
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -6,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from vidtag.cells import protect
+from vidtag.cells import csv_line, protect
 from vidtag.cli import options
 from vidtag.cli.output import Tally, print_table
 from vidtag.export.text import clock, json_line, printable
@@ -53,7 +52,7 @@ def _table(result: "ShotsResult") -> None:
         for number, shot in enumerate(result.shots, 1)
     ]
     if rows:
-        print_table([("  shot", "start", "end", "keyframes"), *rows], left=-1)
+        print_table([("  shot", "start", "end", "keyframes"), *rows], figures=range(3))
 
 
 def _csv(result: "ShotsResult") -> None:
@@ -61,10 +60,8 @@ def _csv(result: "ShotsResult") -> None:
         (number, shot.start, shot.end, " ".join(str(each.time) for each in shot.keyframes))
         for number, shot in enumerate(result.shots, 1)
     ]
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        (protect(printable(result.path)), *row, result.status, protect(result.message or ""))
-        for row in rows or [("",) * 4]
-    )
+    for row in rows or [("",) * 4]:
+        print(csv_line([protect(result.path), *map(str, row), result.status, protect(result.message or "")]))
 
 
 _PRINTERS = {"table": _table, "csv": _csv, "jsonl": lambda result: print(json_line(asdict(result)))}

@@ -59,9 +59,8 @@ def tag(
             unwritten += sum(not _write_sidecar(kind, video) for kind in sidecars)
             yield video
 
-    context = export.Context(
-        tagger.tags, tagger.predictor.thresholds.tolist(), output.parent if output else Path()
-    )
+    thresholds, folder = tagger.predictor.thresholds.tolist(), output.parent if output else Path()
+    context = export.Context(tagger.tags, thresholds, folder, tagger.trained_on)
     with destination(output, [*found, model or defaults.MODEL]) as out:
         export.write(format, videos(), out, context)
     status = tally.finish()

@@ -73,4 +73,4 @@ def _show(labels: "Labels", as_table: bool) -> None:
     if as_table:
         examples = Counter(tag for video in labels.videos for tag in video.tags)
         print()
-        print_table([("tag", "examples"), *((tag, str(examples[tag])) for tag in labels.tags)])
+        print_table([("tag", "examples"), *((tag, str(examples[tag])) for tag in labels.tags)], figures=[1])

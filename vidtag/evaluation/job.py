@@ -20,10 +20,10 @@ from vidtag.evaluation.results import Evaluation
 from vidtag.evaluation.summary import summarise
 from vidtag.extraction import ResourceOptions, Resources
 from vidtag.labels import Labels, read_labels, tag_key
-from vidtag.labels.wording import count, quoted, some
 from vidtag.learners import MIN_EXAMPLES, create
 from vidtag.model import Model, load
 from vidtag.training import fit, gather
+from vidtag.wording import count, quoted, some
 
 log = logging.getLogger(__name__)
 

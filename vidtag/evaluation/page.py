@@ -10,7 +10,7 @@ from vidtag.evaluation.measures import MEASURES
 from vidtag.evaluation.results import Evaluation
 from vidtag.evaluation.text import figure
 from vidtag.export.text import clock, printable
-from vidtag.labels.wording import count
+from vidtag.wording import count
 
 
 def render(evaluation: Evaluation) -> str:

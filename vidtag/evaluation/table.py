@@ -1,11 +1,9 @@
 """An evaluation for a person at a terminal."""
 
-from collections.abc import Sequence
-
 from vidtag.evaluation.measures import MEASURES
 from vidtag.evaluation.results import Evaluation
 from vidtag.evaluation.text import figure, with_spread
-from vidtag.export.text import clock, printable
+from vidtag.export.text import aligned, clock, printable
 
 MOST_SUSPECTS = 10
 
@@ -24,7 +22,7 @@ def _measures(evaluation: Evaluation) -> list[str]:
     for result in evaluation.results:
         estimates = (result.measures[name] for name in MEASURES)
         rows.append([result.learner, *(with_spread(each.mean, each.spread) for each in estimates)])
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def _tags(evaluation: Evaluation) -> list[str]:
@@ -37,7 +35,7 @@ def _tags(evaluation: Evaluation) -> list[str]:
         rows = [["AP of each tag", "examples", *(result.learner for result in evaluation.results)]]
         for tags in zip(*(result.tags for result in evaluation.results), strict=True):
             rows.append([tags[0].tag, str(tags[0].examples), *(with_spread(t.ap, t.ap_spread) for t in tags)])
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def _suspects(evaluation: Evaluation) -> list[str]:
@@ -52,9 +50,3 @@ def _suspects(evaluation: Evaluation) -> list[str]:
     if (more := len(evaluation.suspects) - MOST_SUSPECTS) > 0:
         lines.append(f"  and {more} more; --format json lists all")
     return lines
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

@@ -3,11 +3,11 @@
 Each format is one module with a `write` function, imported only when that format is asked for.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from vidtag.errors import VidtagError
 
@@ -45,6 +45,8 @@ class Context:
     tags: list[str]
     thresholds: list[float]
     folder: Path
+    labelled: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """`Model.trained_on`: the user's own tags, by the digest of a video."""
 
 
 def format_for(path: Path) -> str:

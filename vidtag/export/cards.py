@@ -39,6 +39,7 @@ def card(video: TaggedVideo, keyframes: list[int], context: Context) -> dict[str
         "times": _seconds(bag.times[keyframes]),
         "steps": steps,
         "timelines": timelines,
+        "labelled": context.labelled.get(bag.digest),
     }
 
 

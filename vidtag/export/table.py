@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from typing import TextIO
-from unicodedata import combining, east_asian_width
 
 from vidtag.export import Context
-from vidtag.export.text import clock, printable
+from vidtag.export.text import clock, printable, width
 from vidtag.results import TaggedVideo, TagResult
 
 _WIDEST_TAG = 24
@@ -14,7 +13,7 @@ _MOST_RANGES = 4
 
 def write(videos: Iterable[TaggedVideo], out: TextIO, context: Context) -> None:
     # The column is sized from the model's tags, so that no row waits for a later one.
-    column = min(max(map(_width, context.tags), default=0), _WIDEST_TAG)
+    column = min(max(map(width, context.tags), default=0), _WIDEST_TAG)
     thresholds = dict(zip(context.tags, context.thresholds, strict=True))
     for video in videos:
         out.writelines(f"{printable(line)}\n" for line in _lines(video.result, column, thresholds))
@@ -28,7 +27,7 @@ def _lines(result: TagResult, column: int, thresholds: dict[str, float]) -> Iter
     elif result.status == "partial":
         yield f"  PARTLY READ: {result.message}"
     for tag in result.tags:
-        padding = " " * (column - _width(tag))
+        padding = " " * (column - width(tag))
         yield f"  {tag}{padding}  {result.scores[tag]:.2f}  {_ranges(result, tag)}".rstrip()
     if result.scores and not result.tags:
         tag, score = max(result.scores.items(), key=lambda item: item[1])
@@ -39,8 +38,3 @@ def _ranges(result: TagResult, tag: str) -> str:
     ranges = [f"{clock(part.start)}-{clock(part.end)}" for part in result.segments if part.tag == tag]
     more = len(ranges) - _MOST_RANGES
     return ", ".join(ranges[:_MOST_RANGES]) + (f" and {more} more" if more > 0 else "")
-
-
-def _width(tag: str) -> int:
-    """Terminal columns: two for a Chinese character, none for a combining accent."""
-    return sum(2 if east_asian_width(c) in "WF" else 1 for c in printable(tag) if not combining(c))

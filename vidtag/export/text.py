@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Container, Sequence
+from unicodedata import combining, east_asian_width
 
 # Controls, line separators, overrides of the writing direction, undecodable bytes, and non-characters.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -18,6 +20,22 @@ def clock(seconds: float) -> str:
 def printable(text: str) -> str:
     r"""Text on one line, with control characters and undecodable bytes spelled out: `\n`, `\xe9`."""
     return _UNPRINTABLE.sub(lambda found: _spell(found[0]), text)
+
+
+def width(text: str) -> int:
+    """Terminal columns: two for a Chinese character, none for a combining accent."""
+    return sum(2 if east_asian_width(c) in "WF" else 1 for c in printable(text) if not combining(c))
+
+
+def aligned(rows: Sequence[Sequence[str]], figures: Container[int] = ()) -> list[str]:
+    """Rows as lines of a table. The columns numbered in `figures` are aligned right."""
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        padding = " " * (widths[column] - width(cell))
+        return padding + printable(cell) if column in figures else printable(cell) + padding
+
+    return ["  ".join(padded(column, cell) for column, cell in enumerate(row)).rstrip() for row in rows]
 
 
 def editor_keyword(tag: str) -> str:

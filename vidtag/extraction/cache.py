@@ -125,7 +125,7 @@ class Cache:
         except OSError as error:
             if self._writable:
                 log.warning(
-                    "Cannot write to the cache in %r: %s. Going on without it, so this work will not be kept. "
+                    "Cannot write to the cache in %r: %s. Going on, but this work will not be kept. "
                     "VIDTAG_CACHE names another folder.",
                     self._folder,
                     error.strerror,

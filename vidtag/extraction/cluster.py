@@ -30,8 +30,9 @@ class ClusterWorkers:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         self._dask, self._address = distributed, address
         try:
+            distributed.comm.get_address_host_port(address)  # a Client takes long to refuse nonsense
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, NotImplementedError) as error:
             raise VidtagError(
                 f"No Dask scheduler answers at {address!r}. Check the address, as in tcp://host:8786."
             ) from error
@@ -58,7 +59,7 @@ class ClusterWorkers:
                 future = self._client.submit(function, *arguments, pure=False)
                 while not future.done():
                     try:
-                        self._dask.wait(future, timeout=NO_WORKERS_SECONDS)
+                        future.exception(timeout=NO_WORKERS_SECONDS)
                     except TimeoutError:
                         self._await_workers()
                 return future.result()
@@ -115,5 +116,6 @@ def _make_bag(path: Path, recipe: Recipe, version: str) -> Bag:
 def _check_visible(path: Path, size: int | None) -> None:
     if not path.is_file() or (size is not None and path.stat().st_size < size):
         raise VidtagError(
-            f"The cluster's workers cannot see {str(path)!r}. Mount the videos at the same path on every machine."
+            f"The cluster's workers cannot see {str(path)!r}. "
+            "Mount the videos at the same path on every machine."
         )

@@ -11,7 +11,7 @@ from vidtag.labels.headers import NO, Role, mark
 from vidtag.labels.matching import looks_like_video
 from vidtag.labels.records import tag_key
 from vidtag.labels.sheets import Row
-from vidtag.labels.wording import quoted
+from vidtag.wording import quoted
 
 _NO_TAGS = frozenset({"-", "–", "—"})
 _SPREADSHEET_ERRORS = frozenset(

@@ -14,7 +14,7 @@ from vidtag.labels.headers import NO, TICKS, YES, Role, key, mark, mentions_tags
 from vidtag.labels.layout import Layout
 from vidtag.labels.records import SPLIT_NAMES, tag_key
 from vidtag.labels.sheets import Row
-from vidtag.labels.wording import quoted, some
+from vidtag.wording import quoted, some
 
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/ T-]*(?:[eE][-+]?\d+|%)?")
 _ADDED = (Role.GROUP, Role.SITE, Role.SPLIT)  # What a person may add among the scores of vidtag's CSV.

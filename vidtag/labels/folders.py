@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vidtag.errors import VidtagError
 from vidtag.labels.records import SPLIT_NAMES, LabelledVideo, Labels, collect, splits_for, tag_key
-from vidtag.labels.wording import count, quoted, some
+from vidtag.wording import count, quoted, some
 
 log = logging.getLogger(__name__)
 

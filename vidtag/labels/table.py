@@ -15,7 +15,7 @@ from vidtag.labels.matching import Evidence, Matches, VideoIndex, looks_like_vid
 from vidtag.labels.records import SPLIT_NAMES, LabelledVideo, Labels, Split, collect, splits_for, tag_key
 from vidtag.labels.report import Mention, report
 from vidtag.labels.sheets import SAVE_AS, SEPARATORS, Row, read_sheets
-from vidtag.labels.wording import count, quoted, some
+from vidtag.wording import count, quoted, some
 
 log = logging.getLogger(__name__)
 

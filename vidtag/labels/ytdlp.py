@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vidtag.labels.records import LabelledVideo, Labels, collect, tag_key
 from vidtag.labels.sheets import MAX_BYTES
-from vidtag.labels.wording import count, quoted, some
+from vidtag.wording import count, quoted, some
 
 log = logging.getLogger(__name__)
 

@@ -26,6 +26,10 @@ def find_boundaries(samples: Sequence[Sample]) -> tuple[list[int], np.ndarray]:
         for first, middle, last in blends(times[start:end], small[start:end]):
             starts.add(start + middle)
             changing[start + first + 1 : start + last] = True
+            # A cut that was inferred, not seen, and borders on a gradual change is only the rest of it.
+            for cut, near in ((start, start + first), (end, start + last)):
+                if cut in cuts and samples[cut].after_gap and abs(times[cut] - times[near]) < 0.25:
+                    starts.discard(cut)
     for first, faintest, last in dips(times, small):
         if np.diff(times[first : last + 1]).max(initial=0) > 0.5:
             continue

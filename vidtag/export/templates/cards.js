@@ -104,7 +104,8 @@ function updateCard(card) {
     $("[data-action=reject]", row).ariaPressed = reviewed && !on;
   });
   card.classList.toggle("reviewed", reviewed);
-  $(".confirm", card).textContent = reviewed ? "✓ Reviewed" : tags.length ? "Confirm tags" : "Confirm no tags";
+  const done = video.review === video.labelled?.tags ? "✓ Your label" : "✓ Reviewed";
+  $(".confirm", card).textContent = reviewed ? done : tags.length ? "Confirm tags" : "Confirm no tags";
   $(".outcome", card).textContent = reviewed ? `In tags.csv: ${tags.join("; ") || "no tags"}` : "";
 }
 

@@ -15,8 +15,11 @@ function tagsCell(tags) {
 }
 
 function downloadLabels(listed) {
-  const rows = listed.map((video) => `${csvCell(video.cell)},${csvCell(tagsCell(tagsOf(video)))}\n`);
-  const href = URL.createObjectURL(new Blob(["file,tags\n", ...rows], { type: "text/csv" }));
+  const group = ({ labelled }) => (Number.isInteger(labelled?.group) ? `group-${labelled.group}` : "");
+  const grouped = listed.some(group);
+  const rows = listed.map((video) => [video.cell, tagsCell(tagsOf(video)), group(video)]);
+  const lines = [["file", "tags", "group"], ...rows].map((row) => `${row.slice(0, grouped ? 3 : 2).map(csvCell)}\n`);
+  const href = URL.createObjectURL(new Blob(lines, { type: "text/csv" }));
   Object.assign(document.createElement("a"), { href, download: "tags.csv" }).click();
 }
 

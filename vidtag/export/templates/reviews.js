@@ -1,4 +1,5 @@
 // The page's data, and the user's reviews of it. A review is the whole list of one video's tags.
+// A video that the model was trained on starts with its label as its review.
 
 const $ = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -7,7 +8,8 @@ const model = JSON.parse($("[data-model]").textContent);
 const columns = new Map(model.tags.map((tag, column) => [tag, column]));
 const videos = all("[data-video]").map((element, number) => {
   const video = JSON.parse(element.textContent);
-  return Object.assign(video, { number, guesses: video.chosen.map((column) => model.tags[column]) });
+  const guesses = video.chosen.map((column) => model.tags[column]);
+  return Object.assign(video, { number, guesses, review: video.labelled?.tags });
 });
 const readable = videos.filter((video) => video.status !== "error");
 
@@ -39,13 +41,13 @@ function loadReviews(storage) {
       const earlier = JSON.parse(storage.getItem(saved.vocabulary)) ?? [];
       related.set(saved.vocabulary, earlier.filter((tag) => columns.has(tag)).length * 2 >= earlier.length);
     }
-    video.review = saved && related.get(saved.vocabulary) ? saved.tags : null;
+    video.review = saved && related.get(saved.vocabulary) ? saved.tags : video.labelled?.tags;
   }
 }
 
 /** Keep `tags` as a video's review, or with null take the review back. */
 function saveReview(video, tags) {
-  video.review = tags;
+  video.review = tags ?? video.labelled?.tags;
   withStorage((storage) => {
     if (!tags) return storage.removeItem(keyOf(video));
     storage.setItem(vocabularyKey, JSON.stringify(model.tags));

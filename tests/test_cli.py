@@ -1,0 +1,207 @@
+"""The commands and the Python API, end to end."""
+
+import csv
+import dataclasses
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import films
+import pytest
+import tiny_encoder
+from command import VIDTAG, json_lines, vidtag
+
+import vidtag as api
+from vidtag.cli.options import LEARNERS
+from vidtag.learners import NAMES
+
+CLASSIC = ("--features", "classic")
+
+
+@pytest.fixture
+def clip(tmp_path):
+    """Red, blue and green, in a texture that no model was trained on."""
+    shots = (("red", 30), ("blue", 30), ("green", 30))
+    return films.write(tmp_path / "clip.mp4", films.story(shots=shots, seed=99))
+
+
+def test_train_then_tag_says_what_and_when(library, clip):
+    trained = vidtag("train", "videos", "tags.csv", *CLASSIC)
+    assert trained.stdout.splitlines()[1].split()[:5] == ["blue", "6", "1.00", "1.00", "1.00"]
+    assert trained.stdout in vidtag("info").stdout
+    (result,) = json_lines("tag", "clip.mp4")
+    assert list(result) == ["path", "status", "message", "duration", "scores", "tags", "segments"]
+    assert (result["path"], result["duration"], sorted(result["tags"])) == (
+        "clip.mp4",
+        3.6,
+        ["blue", "green", "red"],
+    )
+    ranges = [(each["tag"], each["start"], each["end"]) for each in result["segments"]]
+    assert ranges == [("red", 0, 1.2), ("blue", 1.2, 2.4), ("green", 2.4, 3.6)]
+    assert all(each["start"] <= each["best_time"] < each["end"] for each in result["segments"])
+    assert dataclasses.asdict(api.load("models/default.vidtag").tag("clip.mp4")) == result
+
+
+def test_the_same_input_gives_the_same_file_and_another_keeps_a_backup(library, model_path):
+    vidtag("train", "videos", "tags.csv", *CLASSIC, "-o", "new/m.vidtag", "--jobs", "1")
+    assert Path("new/m.vidtag").read_bytes() == model_path.read_bytes()
+    api.train("videos", "tags.csv", features="histogram").save("new/m.vidtag")
+    assert Path("new/m.vidtag.bak").read_bytes() == model_path.read_bytes()
+
+
+@pytest.mark.parametrize("learner", NAMES)
+def test_every_learner_trains_saves_loads_and_tags(library, clip, learner):
+    model = api.train("videos", "tags.csv", features="classic", learner=learner)
+    model.save("m.vidtag")
+    result = api.load("m.vidtag").tag(clip)
+    assert result == model.tag(clip)
+    assert min(result.scores, key=result.scores.get) == "violet"
+
+
+def test_help_lists_every_learner():
+    assert sorted(LEARNERS.split(", ")) == sorted(NAMES)
+
+
+def test_a_rare_tag_or_a_broken_video_does_not_stop_training(library):
+    (library / "broken.mp4").write_text("not a video")
+    table = Path("tags.csv").read_text().replace("red;blue", "red;blue;once") + "broken.mp4,red\n"
+    Path("tags.csv").write_text(table)
+    done = vidtag("train", "videos", "tags.csv", *CLASSIC, status=1)
+    assert "examples: 'once'" in done.stderr
+    assert "broken.mp4" in done.stderr
+    assert api.load().tags == ["blue", "green", "red", "violet"]
+
+
+def test_dry_run_lists_every_video_and_trains_nothing(library):
+    Path("tags.csv").write_text("file,tags\nred-blue.mp4,once\nblue-red.mp4,\n")
+    assert json_lines("train", "videos", "tags.csv", "--dry-run") == [
+        {"path": "videos/blue-red.mp4", "tags": []},
+        {"path": "videos/red-blue.mp4", "tags": ["once"]},
+    ]
+    assert not Path("models").exists()
+
+
+def test_its_own_csv_trains_and_is_protected_once_corrected(library, model_path):
+    (library / "broken.mp4").write_text("not a video")
+    for _ in range(2):
+        vidtag("tag", "videos", "--model", model_path, "-o", "out.csv", status=1)
+    assert api.train("videos", "out.csv", features="classic").tags == ["blue", "green", "red", "violet"]
+    Path("out.csv").write_text(corrected := Path("out.csv").read_text().replace(",ok,", ";mine,ok,", 1))
+    vidtag("tag", "videos", "--model", model_path, "-o", "out.csv", status=2)
+    assert Path("out.csv").read_text() == corrected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("tag videos --model missing.vidtag", "no model file"),
+        ("tag videos --model tags.csv", "not a vidtag model"),
+        ("tag missing.mp4 --model MODEL", "no file or folder"),
+        ("tag videos --model MODEL --tags a", "not both"),
+        ("tag videos --model MODEL --format xml", "--format takes"),
+        ("tag videos --model MODEL --write xmp,srt", "--write takes"),
+        ("tag videos --write xmp", "not written beside videos"),
+        ("tag videos --tags ,", "Give from 1"),
+        ("tag videos --model MODEL -o tags.csv", "tags of your own"),
+        ("tag videos --model MODEL --format csv -o videos/red-blue.mp4", "is a video"),
+        ("tag videos --model MODEL --format csv -o videos", "irectory"),
+        ("tag videos --model MODEL -o tags.csv/out.csv", "tags.csv"),
+        ("train videos tags.csv -o tags.csv", "not a vidtag model"),
+        ("train videos tags.csv -o videos", "is a folder"),
+        ("train videos tags.csv --features colour", "no feature 'colour'"),
+        ("train videos tags.csv --learner forest", "no learner 'forest'"),
+        ("evaluate videos tags.csv --format table -o tags.csv", "an input"),
+        ("search videos", "Give a text"),
+        ("search videos --like tags.csv", "not a picture"),
+        ("shots videos --jobs 0", "--jobs"),
+    ],
+)
+def test_a_wrong_call_names_its_cause_and_changes_nothing(library, model_path, arguments, cause):
+    def files():
+        return {path: path.read_bytes() for path in library.parent.rglob("*") if path.is_file()}
+
+    before = files()
+    done = vidtag(*arguments.replace("MODEL", str(model_path)).split(), status=2)
+    assert cause in done.stderr
+    assert (done.stdout, files()) == ("", before)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk(library, model_path):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*VIDTAG, "tag", "videos", "--model", model_path], stdout=full, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, done.stderr) == (2, b"Error: No space left on device.\n")
+
+
+def test_sidecars_only_when_asked_and_a_bad_one_stops_nothing(library, model_path):
+    vidtag("tag", "videos", "--model", model_path)
+    assert len(list(library.iterdir())) == 12
+    (library / "blue-green.nfo").write_text("<movie>")
+    done = vidtag("tag", "videos", "--model", model_path, "--write", "xmp, NFO,vtt", status=1)
+    assert "1 sidecar could not be written" in done.stderr
+    assert len(list(library.iterdir())) == 48
+
+
+def test_words_and_the_built_in_vocabulary(library, monkeypatch):
+    tiny_encoder.use(monkeypatch)
+    (result,) = json_lines("tag", "videos/red-blue.mp4", "--tags", "Dog, beach,dog")
+    assert list(result["scores"]) == ["Dog", "beach"]
+    assert "built-in vocabulary" in vidtag("tag", "videos/red-blue.mp4").stderr
+
+
+def test_search_by_picture_finds_the_video_and_the_moment(library, monkeypatch):
+    tiny_encoder.use(monkeypatch)
+    keyframe = films.pictures_of(films.read(library / "green-red.mp4"))[1]
+    cv2.imwrite("wanted.png", keyframe[..., ::-1])
+    hits = json_lines("search", "--like", "wanted.png", "videos", "--top", "5")
+    assert (hits[0]["path"], hits[0]["end"]) == ("videos/green-red.mp4", 2.08)
+    assert hits[0]["best_time"] > 1
+    assert [hit["score"] for hit in hits] == sorted((hit["score"] for hit in hits), reverse=True)
+
+
+def test_a_model_refuses_other_weights(library, monkeypatch, tmp_path):
+    tiny_encoder.use(monkeypatch)
+    model = api.train("videos", "tags.csv", features="dinov2")
+    tiny_encoder.write_dinov2(tmp_path / "other" / "dinov2", seed=1)
+    with pytest.raises(api.VidtagError, match="other encoder weights"):
+        model.tag("videos/red-blue.mp4", weights=tmp_path / "other")
+
+
+def test_shots_and_their_pictures(library, clip):
+    clip.rename(library / "clip.mp4")
+    films.write("clip.mp4", films.shot("violet", 10))
+    first, second = json_lines("shots", "videos/clip.mp4", "clip.mp4", "--save-keyframes", "é/k")
+    assert [(shot["start"], shot["end"]) for shot in first["shots"]] == [(0, 1.2), (1.2, 2.4), (2.4, 3.6)]
+    images = [each["image"] for result in (first, second) for s in result["shots"] for each in s["keyframes"]]
+    assert images == [f"é/k/{name}.jpg" for name in ("clip-001", "clip-002", "clip-003", "clip~2-001")]
+    assert [cv2.imread(image).mean(axis=(0, 1)).argmax() for image in images[:3]] == [2, 0, 1]
+    rows = list(csv.DictReader(vidtag("shots", "clip.mp4", "--format", "csv").stdout.splitlines()))
+    assert [(row["start"], row["end"]) for row in rows] == [("0.0", "0.4")]
+
+
+def test_a_plain_script_needs_no_main_guard(library, model_path):
+    Path("script.py").write_text(
+        f"import vidtag\nprint(len(list(vidtag.load({str(model_path)!r}).tag_all('videos'))))"
+    )
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, timeout=100)
+    assert (done.stdout, done.stderr) == ("12\n", "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        ("--help", {"numpy", "av", "cv2", "rich"}),
+        ("tag videos --model MODEL", {"sklearn", "scipy", "av", "cv2", "onnxruntime", "lxml", "jinja2"}),
+    ],
+)
+def test_commands_import_only_what_they_use(library, model_path, arguments, unwanted):
+    script = "import sys, atexit, vidtag.cli as c; atexit.register(lambda: print(*sys.modules)); c.main()"
+    command = [sys.executable, "-c", script, *arguments.replace("MODEL", str(model_path)).split()]
+    imported = (
+        subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split()
+    )
+    assert "typer" in imported
+    assert not unwanted.intersection(imported)
