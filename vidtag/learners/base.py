@@ -13,9 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from vidtag.features import CLASSIC
-from vidtag.learners.assembly import assemble, fit_names
+from vidtag.learners.assembly import assemble
 from vidtag.learners.checks import check_bags, check_groups, check_labels
 from vidtag.learners.folds import TrainingSet, make_folds, testable
+from vidtag.learners.naming import fit_names
 from vidtag.learners.scaling import scalings
 from vidtag.scoring import NamePrior, Scorer
 from vidtag.scoring.view import View

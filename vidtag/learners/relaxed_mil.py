@@ -1,5 +1,6 @@
 """Relaxed multiple-instance learning (Ulges, Schulze and Breuel)."""
 
+from dataclasses import replace
 from numbers import Integral, Real
 
 import numpy as np
@@ -10,11 +11,14 @@ from vidtag.learners.base import Learner
 from vidtag.learners.checks import InputError
 from vidtag.learners.folds import TrainingSet
 from vidtag.learners.linear import train_linear
+from vidtag.learners.radial import radial_units
 from vidtag.learners.selection import learnable
 from vidtag.learners.separation import choose_settings
 from vidtag.scoring import Scorer
+from vidtag.scoring.radial import RadialScorer
 
 ALPHAS = (1.0, 0.5, 0.25, 0.1, 0.0)
+NARROW = 256  # with no more features than this, tags are seldom linearly separable
 
 
 class RelaxedMIL(Learner):
@@ -23,8 +27,8 @@ class RelaxedMIL(Learner):
     Args:
         alpha: The critical fraction. None chooses it for each tag by grouped cross-validation; 0 is strict
             MIL (one keyframe a video) and 1 is supervised learning (all of them).
-        hidden_units: 0 for a linear scorer, which is solved in closed form; otherwise the size of each tag's
-            network. The paper's network is `hidden_units=5`.
+        hidden_units: The size of each tag's network; the paper's has 5. 0 is a linear scorer, solved in
+            closed form. None is too, but puts radial basis units before it if there are few features.
         loss: What a network minimises: the paper's "squared" error, or the "log" loss.
         weight_decay: How strongly weights are pulled to zero.
     """
@@ -32,7 +36,7 @@ class RelaxedMIL(Learner):
     def __init__(
         self,
         alpha: float | None = None,
-        hidden_units: int = 0,
+        hidden_units: int | None = None,
         loss: str = "squared",
         weight_decay: float = 1.0,
         random_state: int = 0,
@@ -45,21 +49,28 @@ class RelaxedMIL(Learner):
 
     def _fit(self, data: TrainingSet) -> tuple[Scorer, np.ndarray]:
         self._check_settings()
+        with threadpool_limits(1):  # LAPACK rounds differently on several threads
+            if self.hidden_units is not None or data.bags[0].shape[1] > NARROW:
+                return self._cross_validate(data)
+            units = radial_units(data.bags, self.random_state)
+            scorer, held_out = self._cross_validate(replace(data, bags=[units.apply(b) for b in data.bags]))
+            return RadialScorer(units, scorer), held_out
+
+    def _cross_validate(self, data: TrainingSet) -> tuple[Scorer, np.ndarray]:
         alphas = np.array(ALPHAS if self.alpha is None else [self.alpha], float)
         n_bags, n_tags = data.Y.shape
         held = np.full((n_bags, len(alphas), n_tags), np.nan, np.float32)
-        with threadpool_limits(1):  # LAPACK rounds differently on several threads
-            for train, test in data.folds:
-                part = data.subset(train)
-                scorer = self._train(part.bags, np.tile(part.Y, len(alphas)), np.repeat(alphas, n_tags))
-                for index in test:
-                    held[index] = scorer.score(data.bags[index])[0].reshape(len(alphas), n_tags)
-                held[np.ix_(test, range(len(alphas)), ~learnable(part.Y))] = np.nan
-            best, chosen = choose_settings(held, data.Y, data.folds)
-            return self._train(data.bags, data.Y, alphas[best]), chosen
+        for train, test in data.folds:
+            part = data.subset(train)
+            scorer = self._train(part.bags, np.tile(part.Y, len(alphas)), np.repeat(alphas, n_tags))
+            for index in test:
+                held[index] = scorer.score(data.bags[index])[0].reshape(len(alphas), n_tags)
+            held[np.ix_(test, range(len(alphas)), ~learnable(part.Y))] = np.nan
+        best, chosen = choose_settings(held, data.Y, data.folds)
+        return self._train(data.bags, data.Y, alphas[best]), chosen
 
     def _train(self, bags: list[np.ndarray], Y: np.ndarray, alpha: np.ndarray) -> Scorer:
-        if self.hidden_units == 0:
+        if not self.hidden_units:
             return train_linear(bags, Y, alpha, self.weight_decay)
         squared = self.loss == "squared"
         return train_network(
@@ -75,8 +86,10 @@ class RelaxedMIL(Learner):
     def _check_settings(self) -> None:
         if not (self.alpha is None or (isinstance(self.alpha, Real) and 0 <= self.alpha <= 1)):
             raise InputError(f"alpha is {self.alpha!r}. Give a fraction from 0 to 1, or None to choose one.")
-        if not (isinstance(self.hidden_units, Integral) and self.hidden_units >= 0):
-            raise InputError(f"hidden_units is {self.hidden_units!r}. Give a whole number; 0 is linear.")
+        if not (
+            self.hidden_units is None or (isinstance(self.hidden_units, Integral) and self.hidden_units >= 0)
+        ):
+            raise InputError(f"hidden_units is {self.hidden_units!r}. Give a whole number, or None.")
         if self.loss not in (("squared", "log") if self.hidden_units else ("squared",)):
             raise InputError(f"loss is {self.loss!r}. Give 'squared', or 'log' together with hidden_units.")
         if not (isinstance(self.weight_decay, Real) and 0 < self.weight_decay < np.inf):

@@ -7,6 +7,7 @@ import numpy as np
 from vidtag.learners.folds import Fold
 
 BORROWED_EXAMPLES = 10  # a tag with this many examples has as much say in its setting as all tags together
+HEAD_START = 0.3  # standard errors by which another setting must beat the first
 WIDEST_GAP = 10.0  # a few scores can agree by chance, so a spread is at least this part of the gap
 
 
@@ -19,6 +20,7 @@ class Separation:
     untagged: np.ndarray
     centre: np.ndarray
     """The mean score of untagged videos."""
+    tagged_centre: np.ndarray
     spread: np.ndarray
     """The standard deviation within the two classes."""
     gap: np.ndarray
@@ -33,7 +35,7 @@ class Separation:
         variance = (high_squares + low_squares) / np.maximum(1, tagged + untagged - 2)
         spread = np.sqrt(variance + (gap / WIDEST_GAP) ** 2)
         spread[spread <= 1e-6 * np.abs(low)] = np.inf  # constant scores, apart from rounding
-        return cls(tagged, untagged, low, spread, gap / spread)
+        return cls(tagged, untagged, low, high, spread, gap / spread)
 
 
 def _moments(scores: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -64,4 +66,6 @@ def choose_settings(scores: np.ndarray, Y: np.ndarray, folds: list[Fold]) -> tup
 def _best(separation: Separation) -> np.ndarray:
     examples = np.minimum(separation.tagged, separation.untagged)
     shared = BORROWED_EXAMPLES * separation.gap.mean(axis=1, keepdims=True)
-    return (examples * separation.gap + shared).round(3).argmax(axis=0)  # ties go to the first setting
+    merit = (examples * separation.gap + shared) / (examples + BORROWED_EXAMPLES)
+    merit[0] += HEAD_START / np.sqrt(examples[0] + 1)
+    return merit.round(4).argmax(axis=0)

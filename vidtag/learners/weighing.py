@@ -4,22 +4,24 @@ import numpy as np
 
 from vidtag.learners.separation import Separation
 
-TAG_VARIETY = 0.3
-MOST_SHRINKAGE = 1.5
-RIDGE = 0.1
+TAG_VARIETY = 0.15
+MOST_SHRINKAGE = 2.0
+RIDGE = 0.3
 DOUBT = 0.5
 
 
-def weigh(standard: np.ndarray, Y: np.ndarray, separation: Separation) -> tuple[np.ndarray, np.ndarray]:
+def correlations(standard: np.ndarray, Y: np.ndarray, separation: Separation) -> np.ndarray:
+    """(sources, sources): how alike the errors of the standardised scores are, over all tags."""
+    residuals = np.nan_to_num(standard - Y[:, None] * separation.gap.astype(np.float32), copy=False)
+    products = np.einsum("nst,nrt->sr", residuals, residuals, dtype=float) + 10 * np.eye(standard.shape[1])
+    return products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
+
+
+def weigh(gaps: np.ndarray, correlation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(sources, tags) weights for standardised scores, and the (tags,) gap of their sum, whose spread is 1.
 
     This is Fisher's discriminant without negative weights: a source that misleads counts for nothing.
     """
-    gaps = trusted_gaps(separation)
-    residuals = np.nan_to_num(standard - Y[:, None] * separation.gap.astype(np.float32), copy=False)
-    products = np.einsum("nst,nrt->sr", residuals, residuals, dtype=float) + 10 * np.eye(len(gaps))
-    correlation = products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
-
     weights = np.zeros_like(gaps)
     for _ in range(20):
         for source, row in enumerate(correlation):

@@ -4,41 +4,62 @@ from dataclasses import dataclass
 
 import numpy as np
 
+MOST_OUTBID = 3.0
+CLEAR = 2.0  # log odds at which a tag is half immune to its rivals
+
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -logits))
 
 
-def outbidding(logits: np.ndarray, rivals: np.ndarray) -> np.ndarray:
-    """By how much each tag's rivals are more likely than it is, in log odds; rows are videos or keyframes.
+def outbidding(logits: np.ndarray, rivals: np.ndarray, clear: float = CLEAR) -> np.ndarray:
+    """The log odds that each tag loses to its rivals. Rows are videos or keyframes.
 
-    Subtracting this would be a softmax, but for two things: it is never negative, so a tag gains nothing
-    from weak rivals, and it fades as the tag's own evidence grows, so two clear tags both stand.
+    This is a softmax with a class for "none", but the loss is bounded, and it fades as the tag's own
+    evidence grows: two clear tags both stand, even if they never met in training.
     """
-    top = logits.max(axis=1, keepdims=True)
-    against = np.log(np.exp(logits - top).astype(np.float32) @ rivals + 1e-30) + top
-    return np.logaddexp(0, against - logits) * sigmoid(-logits)
+    odds = np.exp(np.clip(logits, -30, 30)).astype(np.float32)
+    return np.minimum(np.log1p(odds @ rivals), MOST_OUTBID) * sigmoid(clear - logits)
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class Weighing:
     weights: np.ndarray
     """(sources, tags), none negative."""
     bias: np.ndarray
     """(tags,)"""
-    rivals: np.ndarray
-    """(tags, tags) bool: pairs that seldom go together."""
-    competition: float = 0.0
-    """How much of `outbidding` counts."""
-    refund: float = 0.0
-    """Added to all log odds, so that competition leaves the probabilities as high on the whole."""
-
-    def alone(self, scores: np.ndarray) -> np.ndarray:
-        """(n, tags) log odds before competition, from (n, sources, tags) raw scores."""
-        return np.einsum("nst,st->nt", scores, self.weights) + self.bias
 
     def logits(self, scores: np.ndarray) -> np.ndarray:
-        logits = self.alone(scores)
+        """(n, tags) log odds from (n, sources, tags) raw scores."""
+        return np.einsum("nst,st->nt", scores, self.weights) + self.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Competition:
+    rivals: np.ndarray
+    """(tags, tags) bool: pairs that seldom go together."""
+    strength: float
+    """How much of `outbidding` counts."""
+    refund: float = 0.0
+    """Added to all log odds, so that the probabilities stay as high on the whole."""
+    clear: float = CLEAR
+
+    def apply(self, logits: np.ndarray) -> np.ndarray:
+        return logits + self.refund - self.strength * outbidding(logits, self.rivals, self.clear)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    weighing: Weighing
+    competition: Competition | None = None
+    name_alone: Weighing | None = None
+    """A second way to a tag: a name that has proved itself, and fits beyond doubt, is enough."""
+
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        """(n, tags) log odds from (n, sources, tags) raw scores."""
+        logits = self.weighing.logits(scores)
         if self.competition:
-            logits += self.refund - self.competition * outbidding(logits, self.rivals)
+            logits = self.competition.apply(logits)
+        if self.name_alone:
+            logits = np.maximum(logits, self.name_alone.logits(scores))
         return logits

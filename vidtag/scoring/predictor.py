@@ -9,8 +9,8 @@ from vidtag.scoring.familiarity import Familiarity
 from vidtag.scoring.scenes import smooth
 from vidtag.scoring.scorer import Scorer
 
-LENGTH_CREDIT = 0.5
-MOST_CLIPS = 10
+LENGTH_CREDIT = 0.5  # before looking, a video k times as long as usual has √k times the odds of a tag
+LONGEST_CREDITED = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,11 +19,11 @@ class Predictor:
     calibration: Calibration
     thresholds: np.ndarray
     """(tags,) a tag is chosen when its probability is at least this."""
-    embedding: tuple[int, int] | None = None
-    """First and past-the-last column of the encoder's features, if there are any."""
-    familiarity: Familiarity | None = None
-    usual_keyframes: float = 1.0
+    usual_keyframes: float
     """How many keyframes a training video had."""
+    embedding: tuple[int, int] | None = None
+    """First and past-the-last column of an encoder's features, if there are any."""
+    familiarity: Familiarity | None = None
     margin: float = 0.0
     """By how many log odds a part of a video beats the whole by chance."""
 
@@ -38,19 +38,18 @@ class Predictor:
         A part's odds are the mean of the keyframes' odds. Unlike their maximum, that does not grow by chance
         with a video's length, and it is the same for any video in which the tag takes the same share.
         """
-        bag = np.asarray(bag, np.float32)
         scores = np.stack([np.vstack(source.score(bag)) for source in self.sources], axis=1, dtype=float)
-        doubt = np.zeros(1)
+        logits = self.calibration.logits(scores)
+        whole, keyframes = logits[0], logits[1:]
         if self.embedding:
-            embeddings = bag[:, slice(*self.embedding)]
-            scores[1:] = smooth(scores[1:], embeddings)
+            embeddings = bag[:, slice(*self.embedding)].astype(np.float32)
             if self.familiarity:
-                similarity = smooth(embeddings @ self.familiarity.prototypes, embeddings)
-                doubt = self.familiarity.doubt(np.vstack([similarity.mean(axis=0), similarity]))
-        logits = self.calibration.logits(scores) - doubt
-        clips = np.clip(len(bag) / self.usual_keyframes, 1, MOST_CLIPS)
-        part = np.logaddexp.reduce(logits[1:], axis=0) - np.log(len(bag)) + LENGTH_CREDIT * np.log(clips)
-        return logits[0], part, logits[1:]
+                similarity = embeddings @ self.familiarity.prototypes
+                whole = whole - self.familiarity.doubt(similarity.mean(axis=0))
+                keyframes = keyframes - self.familiarity.doubt(similarity)
+            keyframes = smooth(keyframes, embeddings)
+        credit = LENGTH_CREDIT * np.log(np.clip(len(bag) / self.usual_keyframes, 1, LONGEST_CREDITED))
+        return whole, np.logaddexp.reduce(keyframes) - np.log(len(bag)) + credit, keyframes
 
     def relevant(self, keyframe_probabilities: np.ndarray) -> np.ndarray:
         """(n, tags) bool: the keyframes that make up a chosen tag's time ranges; at least the best one."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vidtag.errors import VidtagError
-from vidtag.scoring.calibration import Calibration
+from vidtag.scoring.calibration import Calibration, Competition, Weighing
 from vidtag.scoring.class_to_bag import ClassToBagScorer
 from vidtag.scoring.density import DensityScorer
 from vidtag.scoring.familiarity import Familiarity
@@ -14,6 +14,7 @@ from vidtag.scoring.kernel import KernelScorer
 from vidtag.scoring.network import LinearScorer, NetworkScorer
 from vidtag.scoring.predictor import Predictor
 from vidtag.scoring.prior import NameScorer
+from vidtag.scoring.radial import RadialScorer, RadialUnits
 from vidtag.scoring.view import Scaling, View
 
 CLASSES = {
@@ -21,6 +22,7 @@ CLASSES = {
     for kind in (
         Calibration,
         ClassToBagScorer,
+        Competition,
         DensityScorer,
         Familiarity,
         KernelScorer,
@@ -28,8 +30,11 @@ CLASSES = {
         NameScorer,
         NetworkScorer,
         Predictor,
+        RadialScorer,
+        RadialUnits,
         Scaling,
         View,
+        Weighing,
     )
 }
 
