@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import threading
@@ -102,6 +103,15 @@ def test_offline_the_error_names_both_ways_out():
     error = python("features.prepare(features.parse(features.DEFAULT))")[1].splitlines()[-1]
     for part in ("VidtagError", "--features classic", "--weights", PUBLISHED["siglip"].revision):
         assert part in error
+
+
+def test_a_dead_connection_is_not_tried_over_and_over(hub, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        messages = python("describe()")[1]
+    assert "could not be downloaded" in messages
+    assert "Retrying" not in messages
 
 
 def test_classic_needs_no_weights_and_no_runtime(tmp_path):

@@ -48,7 +48,7 @@ def in_folder(encoder: Published, folder: Path) -> list[Path]:
 def download(encoder: Published) -> list[Path]:
     """Return the pinned files from Hugging Face's cache, fetching those that it lacks."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     repository, revision = encoder.repository, encoder.revision
     paths = [try_to_load_from_cache(repository, name, revision=revision) for name in encoder.files]
@@ -59,6 +59,8 @@ def download(encoder: Published) -> list[Path]:
             repository,
         )
         try:
+            # Offline, this fails at once; the download itself would keep trying for up to minutes.
+            get_hf_file_metadata(hf_hub_url(repository, encoder.files[0], revision=revision))
             paths = [hf_hub_download(repository, name, revision=revision) for name in encoder.files]
         except Exception as error:  # the hub, its HTTP client and its transfer library share no base class
             cause = getattr(error, "strerror", None) or "no answer, or a refusal, from huggingface.co"
