@@ -96,10 +96,9 @@ class Model:
 def load(path: str | os.PathLike = defaults.MODEL) -> Model:
     """Read a model file. This runs no code from it."""
     facts, arrays = model_file.read(Path(path))
-    predictor = storage.restore(facts["predictor"], arrays)
-    return Model(
-        **facts | {"predictor": predictor, "features": feature_table.parse("+".join(facts["features"]))}
-    )
+    facts["predictor"] = storage.restore(facts["predictor"], arrays)
+    facts["features"] = feature_table.parse("+".join(facts["features"]))
+    return Model(**facts)
 
 
 def from_words(tags: str | Sequence[str] | None = None, *, weights: str | os.PathLike | None = None) -> Model:

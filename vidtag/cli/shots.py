@@ -56,7 +56,7 @@ def _table(result: "ShotsResult") -> None:
 
 
 def _csv(result: "ShotsResult") -> None:
-    rows = [
+    rows: list[tuple] = [
         (number, shot.start, shot.end, " ".join(str(each.time) for each in shot.keyframes))
         for number, shot in enumerate(result.shots, 1)
     ]

@@ -60,7 +60,7 @@ def dips(times: np.ndarray, small: np.ndarray) -> Iterator[tuple[int, int, int]]
     contrast = np.array([spread(picture) for picture in small])
     since, until = np.searchsorted(times, [times - _DIP_SECONDS, times + _DIP_SECONDS])
     last = -1
-    for index in np.flatnonzero(contrast < 15):
+    for index in np.flatnonzero(contrast < 15).tolist():
         before, after = contrast[since[index] : index + 1][::-1], contrast[index : until[index]]
         opens = since[index] == 0 and before.max() <= BLANK
         closes = until[index] == len(times) and after.max() <= BLANK

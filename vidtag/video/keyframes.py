@@ -88,8 +88,8 @@ def _visits(
 
 def _best(samples: Sequence[Sample], group: np.ndarray, merit: np.ndarray) -> int:
     """The sharpest among the half of the frames with most merit; a blank one only if all are."""
-    ranked = group[np.argsort(-merit, kind="stable")]
-    ranked = [index for index in ranked if spread(samples[index].sketch) > BLANK] or list(ranked)
+    ranked = group[np.argsort(-merit, kind="stable")].tolist()
+    ranked = [index for index in ranked if spread(samples[index].sketch) > BLANK] or ranked
     sharpness = np.array([samples[index].sharpness for index in ranked])
     # A blurred frame looks a little like every other, so the typical half may hold nothing else.
     ranked = [

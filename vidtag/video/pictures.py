@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 from av import VideoFrame
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 
 from vidtag.video import hdr
 
@@ -56,11 +56,11 @@ def _convert(
 ) -> np.ndarray:
     is_hdr = frame.color_trc in (hdr.PQ, hdr.HLG)
     untagged_hd = frame.colorspace == _UNSPECIFIED and frame.height > 576 and not frame.format.is_rgb
-    rgb = scaler.reformat(
+    rgb: np.ndarray = scaler.reformat(
         frame,
         *via,
         "rgb48le" if is_hdr else "rgb24",
-        src_colorspace="ITU709" if untagged_hd else None,
+        src_colorspace=Colorspace.ITU709 if untagged_hd else None,
         interpolation=method,
         threads=1,
     ).to_ndarray()
