@@ -10,7 +10,7 @@ import numpy as np
 from vidtag import features
 from vidtag.scoring import NamePrior, Predictor
 from vidtag.scoring.calibration import Calibration, Competition, Weighing, sigmoid
-from vidtag.scoring.prior import NameScorer
+from vidtag.scoring.prior import NameScorer, without_shared
 
 PROMPTS = ("a frame from a video about {}", "a {} video")
 VAGUE_TOPICS = (
@@ -19,12 +19,11 @@ VAGUE_TOPICS = (
 )
 EMBEDDINGS = "vocabulary.npy"  # of `reference_words`, written by scripts/embed_vocabulary.py
 
-EVEN_ODDS = 0.12  # the match at which a word is as likely to apply as not
+EVEN_ODDS = 0.115  # the match at which a word is as likely to apply as not
 SLOPE = 35.0  # log odds for each unit of match
-OVERLAP = 1.0  # the larger, the less a word is discounted for matches that a similar word explains
 USUAL_KEYFRAMES = 4
-STRENGTH = 1.0
-CLEAR = -1.0
+COMPETITION = Competition(rivals=None, strength=1.5, clear=-1.5)
+"""Nothing says which words go together, so they compete only among unlikely scores, to order those."""
 
 
 def vocabulary() -> list[str]:
@@ -40,16 +39,12 @@ def name_prior(tags: Sequence[str], columns: slice, weights: Path | None = None)
 
 def zero_shot(tags: Sequence[str], columns: slice, weights: Path | None = None) -> Predictor:
     """A predictor that needs no examples."""
-    names = _directions(tags, weights)[0]
-    # A cat matches "dog" fairly well. Given both words, each keeps the part that the other does not explain.
-    distinct = np.linalg.solve(names.T @ names + OVERLAP * np.eye(names.shape[1], dtype=np.float32), names.T)
-    distinct /= np.einsum("et,te->t", distinct, names)
     ones, block = np.ones(len(tags)), (columns.start, columns.stop)
     return Predictor(
-        (NameScorer(block, distinct, alpha=ones),),
+        (NameScorer(block, _distinct(_directions(tags, weights)[0]), alpha=ones),),
         Calibration(
             Weighing(SLOPE * ones[None], -SLOPE * EVEN_ODDS * ones),
-            Competition(~np.eye(len(tags), dtype=bool), strength=STRENGTH, clear=CLEAR),
+            COMPETITION,
         ),
         thresholds=ones / 2,
         usual_keyframes=USUAL_KEYFRAMES,
@@ -90,6 +85,16 @@ def _directions(words: Sequence[str], weights: Path | None) -> tuple[np.ndarray,
     common = np.linalg.qr(np.column_stack([concepts.mean(axis=0), vague.mean(axis=0)]))[0]
     names = np.array([known[word] for word in words])
     return _unit(names - names @ common @ common.T), _unit(concepts - concepts @ common @ common.T)
+
+
+def _distinct(names: np.ndarray) -> np.ndarray:
+    """(768, words) directions that discount each word for matches that a similar word explains.
+
+    A cat matches "dog" fairly well, and less so once "cat" is on the list. A perfect match stays 1.
+    """
+    ridge = np.eye(names.shape[1], dtype=np.float32) * (1 + len(names) / 100)
+    distinct = without_shared(np.linalg.solve(names.T @ names + ridge, names.T))
+    return distinct / np.maximum(np.einsum("et,te->t", distinct, names), 1e-6)
 
 
 def _reference_embeddings(weights: Path | None) -> np.ndarray:

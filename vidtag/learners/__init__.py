@@ -4,6 +4,7 @@ from sklearn.base import clone
 
 from vidtag.errors import VidtagError
 from vidtag.learners.base import MIN_EXAMPLES, Learner
+from vidtag.learners.checks import check_seed
 from vidtag.learners.krm import KRM
 from vidtag.learners.mc2b import MC2B
 from vidtag.learners.minmax import l21_minmax
@@ -44,4 +45,4 @@ def create(name: str, seed: int = 0) -> Learner:
     """A new, unfitted learner, by the name that `--learner` takes."""
     if name not in _LEARNERS:
         raise VidtagError(f"There is no learner {name!r}. Choose from {', '.join(NAMES)}.")
-    return clone(_LEARNERS[name]).set_params(random_state=seed)
+    return clone(_LEARNERS[name]).set_params(random_state=check_seed(seed))

@@ -18,12 +18,14 @@ UNLIKELY = -4.0  # differences among lower log odds change no decision
 
 
 def assemble(
-    sources: list[Scorer], scores: np.ndarray, data: TrainingSet, embedding: tuple[int, int] | None
+    evidence: list[tuple[Scorer, np.ndarray]], data: TrainingSet, embedding: tuple[int, int] | None
 ) -> tuple[Predictor, np.ndarray]:
     """The predictor, and the probabilities of each training video from a calibration that did not see it.
 
-    `scores` is (videos, sources, tags), held out, and `data` holds the bags before scaling.
+    Each scorer comes with its (videos, tags) held-out scores. `data` holds the bags before scaling.
     """
+    sources = tuple(source for source, _ in evidence)
+    scores = np.stack([held_out for _, held_out in evidence], axis=1, dtype=np.float32)
     familiarity, doubt = None, np.zeros(data.Y.shape, np.float32)
     if embedding:
         means = np.array([bag[:, slice(*embedding)].mean(axis=0, dtype=np.float32) for bag in data.bags])
@@ -35,10 +37,10 @@ def assemble(
         calibration, untagged = fit(scores[train], data.Y[train])
         logits = calibration.logits(np.where(np.isnan(scores[test]), untagged, scores[test]))
         probabilities[test] = sigmoid(logits - doubt[test])
-    probabilities[np.isnan(scores).all(axis=2).any(axis=1)] = np.nan
+    probabilities[np.isnan(scores).all(axis=2).any(axis=1)] = np.nan  # no learner was tested on these
 
     predictor = Predictor(
-        tuple(sources),
+        sources,
         fit(scores, data.Y)[0],
         choose_thresholds(probabilities),
         float(np.median([len(bag) for bag in data.bags])),

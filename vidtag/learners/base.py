@@ -7,26 +7,36 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import average_precision_score
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
-from vidtag.features import CLASSIC
 from vidtag.learners.assembly import assemble
-from vidtag.learners.checks import check_bags, check_groups, check_labels
+from vidtag.learners.checks import check_bags, check_columns, check_groups, check_labels, check_seed
 from vidtag.learners.folds import TrainingSet, make_folds, testable
 from vidtag.learners.naming import fit_names
-from vidtag.learners.scaling import scalings
+from vidtag.learners.scaling import embedding_columns, scalings
 from vidtag.scoring import NamePrior, Scorer
 from vidtag.scoring.view import View
 
 MIN_EXAMPLES = 2
+"""With fewer, none of a tag's examples can be held out while another is learned from."""
 N_FOLDS = 5
 
+THREADS = ThreadpoolController()
+"""LAPACK rounds differently on several threads, so whatever shapes a model with it runs on one."""
 
-class Learner(BaseEstimator, ABC):
-    """Bags are lists of (n_i, d) arrays; Y is (bags, tags) of 0 and 1, or (bags,) for one tag."""
+
+class Learner(ClassifierMixin, BaseEstimator, ABC):
+    """Bags are lists of (n_i, d) arrays; Y is (bags, tags) of 0 and 1, or (bags,) for one tag.
+
+    Attributes:
+        predictor_: All that is needed to score a bag.
+        thresholds_: (tags,) the probability from which each tag is chosen.
+        held_out_proba_: (bags, tags) probabilities from scorers and a calibration that saw nothing of the
+            bag's group. A row is NaN where the learner sampled the bag out, or nothing could be held out.
+    """
 
     random_state: int
 
@@ -46,52 +56,55 @@ class Learner(BaseEstimator, ABC):
         blocks: dict[str, slice] | None = None,
         prior: NamePrior | None = None,
     ) -> Self:
+        """Learn the tags.
+
+        Args:
+            groups: (bags,) equal for bags that must not be tested against each other.
+            blocks: The columns of each feature, from `vidtag.features.blocks`. Colour and texture are then
+                learned apart from each encoder, and each tag weighs the results in its own way.
+            prior: What the tags' names say, from `vidtag.names.name_prior`.
+        """
         arrays = check_bags(bags)
         labels = check_labels(Y, len(arrays))
-        given = check_groups(groups, len(arrays))
-        data = TrainingSet(arrays, labels, given, make_folds(labels, given, N_FOLDS, self.random_state))
+        check_columns(arrays[0].shape[1], labels.shape[1], blocks, prior)
+        data = self._split(arrays, labels, check_groups(groups, len(arrays)))
         validated = testable(labels, data.folds).any()
-        if not validated:
-            apart = np.arange(len(arrays))
-            data = TrainingSet(arrays, labels, apart, make_folds(labels, apart, N_FOLDS, self.random_state))
-        with threadpool_limits(1):
+        if not validated:  # the groups leave nothing to calibrate on
+            data = self._split(arrays, labels, np.arange(len(arrays)))
+
+        with THREADS.limit(limits=1):
             views = scalings(arrays, blocks, prior)
-        sources, scores = [], []
+        evidence: list[tuple[Scorer, np.ndarray]] = []
         for scaling in views:
-            scorer, held_out = self._fit(replace(data, bags=[scaling.apply(bag) for bag in arrays]))
-            sources.append(View(scaling, scorer))
-            scores.append(held_out)
-        missing = np.isnan(scores).all(axis=(0, 2))
-        encoders = [
-            block.indices(arrays[0].shape[1])[:2]
-            for name, block in (blocks or {}).items()
-            if name not in CLASSIC
-        ]
-        with threadpool_limits(1):
+            scaled = [scaling.apply(bag) for bag in arrays]
+            scorer, scores = self._fit(replace(data, bags=scaled))
+            if not testable(labels, data.folds).any():  # one example a tag
+                scores = np.array([scorer.score(bag)[0] for bag in scaled])
+            evidence.append((View(scaling, scorer), scores))
+        with THREADS.limit(limits=1):
             if prior:
-                names, held_out = fit_names(prior, data)
-                sources.append(names)
-                scores.append(held_out)
-            stacked = np.stack(scores, axis=1, dtype=np.float32)
-            self.stacked_ = stacked
-            self.predictor_, self.held_out_proba_ = assemble(
-                sources, stacked, data, encoders[0] if encoders else None
-            )
-        self.held_out_proba_[missing | (not validated)] = np.nan
+                evidence.append(fit_names(prior, data))
+            embedding = embedding_columns(blocks, arrays[0].shape[1])
+            self.predictor_, held_out = assemble(evidence, data, embedding)
+
+        self.held_out_proba_ = held_out if validated else np.full_like(held_out, np.nan)
         self.thresholds_ = self.predictor_.thresholds
         self.n_features_in_ = arrays[0].shape[1]
+        self.classes_ = [np.array([0, 1])] * labels.shape[1]
         self._one_dimensional = np.ndim(Y) == 1
         return self
 
+    def _split(self, bags: list[np.ndarray], Y: np.ndarray, groups: np.ndarray) -> TrainingSet:
+        return TrainingSet(bags, Y, groups, make_folds(Y, groups, N_FOLDS, check_seed(self.random_state)))
+
     def predict_proba(self, bags: Sequence[ArrayLike]) -> np.ndarray:
         """(bags, tags) probabilities."""
-        check_is_fitted(self)
-        return np.array([self.predictor_.predict(bag)[0] for bag in check_bags(bags, self.n_features_in_)])
+        probabilities = [self.predictor_.predict(bag)[0] for bag in self._checked(bags)]
+        return np.reshape(probabilities, (-1, len(self.thresholds_)))
 
     def predict_keyframe_proba(self, bags: Sequence[ArrayLike]) -> list[np.ndarray]:
         """(n_i, tags) probabilities for each bag."""
-        check_is_fitted(self)
-        return [self.predictor_.predict(bag)[1] for bag in check_bags(bags, self.n_features_in_)]
+        return [self.predictor_.predict(bag)[1] for bag in self._checked(bags)]
 
     def predict(self, bags: Sequence[ArrayLike]) -> np.ndarray:
         """0 or 1, in the shape of the Y that `fit` was given."""
@@ -99,5 +112,16 @@ class Learner(BaseEstimator, ABC):
         return chosen[:, 0] if self._one_dimensional else chosen
 
     def score(self, bags: Sequence[ArrayLike], Y: ArrayLike) -> float:
-        """Mean average precision over the tags."""
-        return float(average_precision_score(check_labels(Y, len(bags)), self.predict_proba(bags)))
+        """Mean average precision over the tags that occur in Y; NaN if none does."""
+        probabilities = self.predict_proba(bags)
+        labels = check_labels(Y, *probabilities.shape)
+        present = labels.any(axis=0)
+        return float(
+            average_precision_score(labels[:, present], probabilities[:, present])
+            if present.any()
+            else np.nan
+        )
+
+    def _checked(self, bags: Sequence[ArrayLike]) -> list[np.ndarray]:
+        check_is_fitted(self)
+        return check_bags(bags, self.n_features_in_)

@@ -65,7 +65,7 @@ def _name_alone(gaps: np.ndarray, separation: Separation) -> Weighing:
 
 
 def _fit_competition(logits: np.ndarray, Y: np.ndarray) -> Competition | None:
-    """Tags are rivals if they meet under a third as often as by chance. Held-out odds say how much it counts."""
+    """Rivals meet under a third as often as by chance. The held-out odds say how much that counts."""
     labels = Y.astype(np.float32)
     examples = labels.sum(axis=0)
     rivals = 3 * len(Y) * (labels.T @ labels) < np.outer(examples, examples)

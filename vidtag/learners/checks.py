@@ -1,11 +1,14 @@
 """Check what a caller hands to a learner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from vidtag.errors import VidtagError
+from vidtag.scoring import NamePrior
 
 
 class InputError(VidtagError, ValueError):
@@ -14,6 +17,8 @@ class InputError(VidtagError, ValueError):
 
 def check_bags(bags: Sequence[ArrayLike], n_features: int | None = None) -> list[np.ndarray]:
     """The bags as (n_i, d) arrays of finite numbers, copied only where they are not arrays yet."""
+    if not isinstance(bags, Iterable):
+        raise InputError(f"bags is {bags!r}. Give a list of (keyframes, features) arrays.")
     checked = []
     for index, given in enumerate(bags):
         try:
@@ -34,16 +39,18 @@ def check_bags(bags: Sequence[ArrayLike], n_features: int | None = None) -> list
     return checked
 
 
-def check_labels(Y: ArrayLike, n_bags: int) -> np.ndarray:
+def check_labels(Y: ArrayLike, n_bags: int, n_tags: int | None = None) -> np.ndarray:
     """Y as a (bags, tags) bool array. A 1-D Y is one tag."""
     try:
-        labels = np.asarray(Y)
+        labels = Y.toarray() if issparse(Y) else np.asarray(Y)  # type: ignore[union-attr]
     except ValueError as error:
         raise InputError("Y has rows of different lengths. Give a (bags, tags) array of 0 and 1.") from error
     if labels.ndim not in (1, 2) or len(labels) != n_bags or labels.size == 0:
         raise InputError(
-            f"Y has shape {labels.shape} for {n_bags} bags. Give a row for each bag and a column for each tag."
+            f"Y has shape {labels.shape} for {n_bags} bags. Give a row for each bag and a column a tag."
         )
+    if n_tags not in (None, labels.size // n_bags):
+        raise InputError(f"Y has shape {labels.shape}, but the learner was fitted to {n_tags} tags.")
     wrong = (labels != 0) & (labels != 1)
     if wrong.any():
         raise InputError(
@@ -62,3 +69,23 @@ def check_groups(groups: ArrayLike | None, n_bags: int) -> np.ndarray:
         )
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(group, len(numbers)) for group in np.asarray(groups).tolist()])
+
+
+def check_columns(
+    n_features: int, n_tags: int, blocks: dict[str, slice] | None, prior: NamePrior | None
+) -> None:
+    """Refuse blocks or a prior that were made for other features or tags."""
+    for name, block in (blocks or {}).items():
+        if not isinstance(block, slice) or not range(n_features)[block] or (block.stop or 0) > n_features:
+            raise InputError(f"Block {name!r} is {block!r}. Give a slice of the bags' {n_features} columns.")
+    if prior and prior.names.shape != (len(range(n_features)[slice(*prior.columns)]), n_tags):
+        raise InputError(
+            f"The prior has {prior.names.shape[1]} names and columns {prior.columns}, for {n_tags} tags and "
+            f"{n_features} features. Make it with `name_prior` from these tags and the siglip block."
+        )
+
+
+def check_seed(seed: object) -> int:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+        raise InputError(f"The seed is {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
+    return int(seed)

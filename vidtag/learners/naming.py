@@ -4,10 +4,9 @@ import numpy as np
 
 from vidtag.learners.folds import TrainingSet
 from vidtag.learners.separation import choose_settings
-from vidtag.scoring.prior import NamePrior, NameScorer
+from vidtag.scoring.prior import NamePrior, NameScorer, without_shared
 
 ALPHAS = np.array([1.0, 0.25, 0.0])
-FEW_TAGS = 3  # the mean of so few names says nothing about what names have in common
 
 
 def fit_names(prior: NamePrior, data: TrainingSet) -> tuple[NameScorer, np.ndarray]:
@@ -16,8 +15,7 @@ def fit_names(prior: NamePrior, data: TrainingSet) -> tuple[NameScorer, np.ndarr
     Each tag chooses only over how many keyframes to average, and whether to discount what all names share.
     """
     n_tags = data.Y.shape[1]
-    shared = prior.names.mean(axis=1, keepdims=True) * max(0, 1 - FEW_TAGS / n_tags)
-    names = np.tile(np.hstack([prior.names - shared, prior.names]), len(ALPHAS))
+    names = np.tile(np.hstack([without_shared(prior.names), prior.names]), len(ALPHAS))
     alpha = np.repeat(ALPHAS, 2 * n_tags)
     every = NameScorer(prior.columns, names, alpha)
     scores = np.array([every.score(bag)[0].reshape(-1, n_tags) for bag in data.bags], np.float32)

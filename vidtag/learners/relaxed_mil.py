@@ -4,10 +4,9 @@ from dataclasses import replace
 from numbers import Integral, Real
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from vidtag.learners.backprop import train_network
-from vidtag.learners.base import Learner
+from vidtag.learners.base import THREADS, Learner
 from vidtag.learners.checks import InputError
 from vidtag.learners.folds import TrainingSet
 from vidtag.learners.linear import train_linear
@@ -38,7 +37,7 @@ class RelaxedMIL(Learner):
         alpha: float | None = None,
         hidden_units: int | None = None,
         loss: str = "squared",
-        weight_decay: float = 1.0,
+        weight_decay: float = 0.5,
         random_state: int = 0,
     ) -> None:
         self.alpha = alpha
@@ -49,7 +48,7 @@ class RelaxedMIL(Learner):
 
     def _fit(self, data: TrainingSet) -> tuple[Scorer, np.ndarray]:
         self._check_settings()
-        with threadpool_limits(1):  # LAPACK rounds differently on several threads
+        with THREADS.limit(limits=1):
             if self.hidden_units is not None or data.bags[0].shape[1] > NARROW:
                 return self._cross_validate(data)
             units = radial_units(data.bags, self.random_state)

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from vidtag.features import CLASSIC
+from vidtag.features.published import PUBLISHED
 from vidtag.scoring import NamePrior
 from vidtag.scoring.view import Scaling
 
 EMPHASIS_RANK = 64
 EMPHASIS = 2.0  # the strongest direction of the concepts is enlarged by this many times its length
-SAMPLED_BAGS = 500
-EVEN = 0.0
+SAMPLED_BAGS = 500  # to measure the variance after emphasis
 
 
 def scalings(
@@ -28,7 +28,6 @@ def scalings(
     views = []
     if classic := [columns[block] for name, block in blocks.items() if name in CLASSIC]:
         totals = np.concatenate([np.full(len(block), variance[block].sum()) for block in classic])
-        totals = totals + EVEN * np.concatenate([variance[block] * len(block) for block in classic])
         views.append(_unit_scaling(np.concatenate(classic), mean, variance, totals))
     for block in (columns[block] for name, block in blocks.items() if name not in CLASSIC):
         view = _unit_scaling(block, mean, variance, np.ones(len(block)))
@@ -36,6 +35,12 @@ def scalings(
             view = _emphasise(view, prior.concepts, bags)
         views.append(view)
     return views
+
+
+def embedding_columns(blocks: dict[str, slice] | None, n_features: int) -> tuple[int, int] | None:
+    """First and past-the-last column of the first encoder's block, if there is one."""
+    encoders = [block for name, block in (blocks or {}).items() if name in PUBLISHED]
+    return encoders[0].indices(n_features)[:2] if encoders else None
 
 
 def _moments(bags: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

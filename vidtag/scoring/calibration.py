@@ -12,14 +12,15 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -logits))
 
 
-def outbidding(logits: np.ndarray, rivals: np.ndarray, clear: float = CLEAR) -> np.ndarray:
+def outbidding(logits: np.ndarray, rivals: np.ndarray | None, clear: float = CLEAR) -> np.ndarray:
     """The log odds that each tag loses to its rivals. Rows are videos or keyframes.
 
     This is a softmax with a class for "none", but the loss is bounded, and it fades as the tag's own
     evidence grows: two clear tags both stand, even if they never met in training.
     """
-    odds = np.exp(np.clip(logits, -30, 30)).astype(np.float32)
-    return np.minimum(np.log1p(odds @ rivals), MOST_OUTBID) * sigmoid(clear - logits)
+    odds = np.exp(np.clip(logits, -30, 10))
+    against = odds.sum(axis=1, keepdims=True) - odds if rivals is None else odds.astype(np.float32) @ rivals
+    return np.minimum(np.log1p(against), MOST_OUTBID) * sigmoid(clear - logits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,8 @@ class Weighing:
 
 @dataclass(frozen=True, eq=False)
 class Competition:
-    rivals: np.ndarray
-    """(tags, tags) bool: pairs that seldom go together."""
+    rivals: np.ndarray | None
+    """(tags, tags) bool: pairs that seldom go together. None is every pair."""
     strength: float
     """How much of `outbidding` counts."""
     refund: float = 0.0

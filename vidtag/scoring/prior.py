@@ -6,6 +6,8 @@ import numpy as np
 
 from vidtag.scoring.network import top_mean
 
+FEW_NAMES = 4  # one picture may well show all of so few
+
 
 @dataclass(frozen=True, eq=False)
 class NameScorer:
@@ -32,3 +34,8 @@ class NamePrior:
     """(e, tags) the direction of each name among image embeddings."""
     concepts: np.ndarray | None = None
     """(k, e) directions of everyday concepts. Learners see differences along these enlarged."""
+
+
+def without_shared(names: np.ndarray) -> np.ndarray:
+    """(e, tags) directions less most of their mean: a picture that matches all names alike matches none."""
+    return names - names.mean(axis=1, keepdims=True) * max(0, 1 - FEW_NAMES / names.shape[1])

@@ -8,7 +8,8 @@ from vidtag.scoring.distances import squared_distances
 from vidtag.scoring.scorer import Scorer
 
 SHARPNESS = 1.5  # the keyframes' total variance is 1
-DIRECT = 0.5  # the features themselves pass too, at this length
+GAIN = 1.5  # the length of the units' output
+DIRECT = 0.35  # and of the features themselves, which pass too
 
 
 def gaussians(frames: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -25,9 +26,6 @@ class RadialUnits:
 
     def apply(self, bag: np.ndarray) -> np.ndarray:
         return np.hstack([GAIN * gaussians(bag, self.centres) @ self.mixing, DIRECT * bag])
-
-
-GAIN = 2.0
 
 
 @dataclass(frozen=True, eq=False)
