@@ -79,6 +79,7 @@ def test_class_to_bag_scores_follow_the_definition(learner):
         means = []
         for side in (~tagged, tagged):
             frames = np.concatenate(data.subset(np.flatnonzero(side)).bags)
+            frames, query = (np.clip(each, -scorer.limits, scorer.limits) for each in (frames, query))
             rows = frames - query[cdist(frames, query).argmin(axis=1)]
             lengths = np.linalg.norm(rows @ scorer.basis @ scorer.metrics[tag], axis=1)
             means.append(np.mean(lengths ** (1 + learner.squared)) + FLOOR)

@@ -25,7 +25,7 @@ SETS = BINARY + MULTI_LABEL + VIDEOS
 FIVE = ("hamming_loss", "one_error", "coverage", "ranking_loss", "average_precision")
 TABLE_1 = ("svm", "tsvm", "migraph", "mimlsvm+", "s-c2b", "c2b", "mc2b")
 ALPHAS = (0.0, 0.1, 0.25, 0.5, 0.75, 0.9, 1.0, None)
-DRAWS = 10
+DRAWS = 5
 """The video sets are small, so each repeat splices them this many times."""
 
 Trial = tuple[np.ndarray, dict[str, Answer]]

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from vidtag.learners.folds import TrainingSet
-from vidtag.scoring.distances import squared_distances, thin
+from vidtag.scoring.distances import thin
 
 log = logging.getLogger(__name__)
 
@@ -40,11 +40,3 @@ def thin_bags(bags: list[np.ndarray], frames: int, rng: np.random.Generator) -> 
     shorter = np.cumsum(sizes) - sizes
     most = max(1, ((frames - shorter) // np.arange(len(sizes), 0, -1)).max())
     return [thin(bag, most, rng.random()) for bag in bags]
-
-
-def typical_squared_distance(frames: np.ndarray) -> float:
-    """The median over pairs of frames that differ: the unit of kernel widths."""
-    some = thin(frames, 1000)
-    distances = np.concatenate([piece for _, piece in squared_distances(some, some)])
-    apart = distances[distances > 1e-5]
-    return float(np.median(apart)) if len(apart) else 1.0

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from vidtag.learners.base import Learner
-from vidtag.learners.budget import typical_squared_distance, within_budget
+from vidtag.learners.budget import within_budget
 from vidtag.learners.checks import InputError
 from vidtag.learners.folds import TrainingSet
 from vidtag.learners.selection import best_setting, learnable
+from vidtag.learners.spread import feature_limits, typical_squared_distance
 from vidtag.scoring.density import DensityScorer, gaussian, sum_rule
 from vidtag.scoring.distances import squared_distances
 
@@ -47,7 +48,9 @@ class KRM(Learner):
                 f"alpha is {self.alpha!r}. Give above 0 and at most 1, or None to have it chosen."
             )
         kept, sample = within_budget(data, MAX_VIDEOS, MAX_FRAMES, self.random_state)
-        frames = np.concatenate(sample.bags)
+        limits = feature_limits(np.concatenate(sample.bags))
+        bags = [np.clip(bag, -limits, limits) for bag in sample.bags]
+        frames = np.concatenate(bags)
         owners = np.repeat(np.arange(len(kept)), [len(bag) for bag in sample.bags])
         widths = np.multiply(WIDTHS, typical_squared_distance(frames)).tolist()
         graphs = neighbour_graphs(frames, sample.groups[owners], widths)
@@ -58,15 +61,15 @@ class KRM(Learner):
             rows = np.flatnonzero(np.isin(owners, train))
             seen, tagged = frames[rows], sample.Y[owners[rows]]
             scorers = [
-                DensityScorer(seen, *estimate(graph[rows][:, rows], tagged, alphas), width)
+                DensityScorer(seen, *estimate(graph[rows][:, rows], tagged, alphas), limits, width)
                 for graph, width in zip(graphs, widths, strict=True)
             ]
-            scores = score_videos(scorers, [sample.bags[i] for i in test])
+            scores = score_videos(scorers, [bags[i] for i in test])
             scores = scores.reshape(len(test), len(widths), len(alphas), -1).transpose(1, 2, 0, 3)
             held_out[:, :, kept[test]] = np.where(learnable(tagged), scores, np.nan)
         width, alpha = divmod(best_setting(data.Y, held_out.reshape(-1, *data.Y.shape)), len(alphas))
         weights = estimate(graphs[width], sample.Y[owners], (alphas[alpha],))
-        return DensityScorer(frames, *weights, widths[width]), held_out[width, alpha]
+        return DensityScorer(frames, *weights, limits, widths[width]), held_out[width, alpha]
 
 
 def neighbour_graphs(frames: np.ndarray, groups: np.ndarray, widths: list[float]) -> list[sparse.csr_array]:

@@ -13,6 +13,7 @@ from vidtag.learners.checks import InputError
 from vidtag.learners.edges import Edges, link
 from vidtag.learners.folds import TrainingSet
 from vidtag.learners.selection import learnable
+from vidtag.learners.spread import feature_limits
 from vidtag.scoring.class_to_bag import ClassToBagScorer
 from vidtag.scoring.distances import thin
 
@@ -67,8 +68,10 @@ class MC2B(Learner):
         """`learn` says which tags get a metric of their own."""
         rng = np.random.default_rng(self.random_state)
         sample = thin(np.concatenate(thin_bags(data.bags, PCA_FRAMES, rng)), PCA_FRAMES)
+        limits = feature_limits(sample)
+        sample = np.clip(sample, -limits, limits)
         basis = randomized_svd(sample, self.dimensions, n_iter=2, random_state=self.random_state)[2].T
-        frames = np.concatenate([bag @ basis for bag in data.bags])
+        frames = np.concatenate([np.clip(bag, -limits, limits) @ basis for bag in data.bags])
         sizes = [len(bag) for bag in data.bags]
         bounds, groups = np.cumsum([0, *sizes]), np.repeat(data.groups, sizes)
         order = rng.permutation(len(frames))
@@ -88,7 +91,7 @@ class MC2B(Learner):
             metrics.append(metric.astype(np.float32))
         used = np.unique(np.concatenate(inside + outside))
         near, far = (tuple(used.searchsorted(rows) for rows in side) for side in (inside, outside))
-        return ClassToBagScorer(basis, frames[used], near, far, tuple(metrics), self.squared)
+        return ClassToBagScorer(limits, basis, frames[used], near, far, tuple(metrics), self.squared)
 
     def _solve(self, A: Edges, B: Edges, U: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.solver == "eigen":

@@ -8,15 +8,14 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from vidtag.learners.base import Learner
-from vidtag.learners.budget import typical_squared_distance, within_budget
+from vidtag.learners.budget import within_budget
 from vidtag.learners.checks import InputError
 from vidtag.learners.folds import TrainingSet
 from vidtag.learners.selection import best_setting, learnable
+from vidtag.learners.spread import feature_limits, typical_squared_distance
 from vidtag.scoring.distances import thin
 from vidtag.scoring.kernel import POOLED_FRAMES, KernelScorer, Pooling, frame_weights, kernel
 
-CLIP = 3.0
-"""In standard deviations. One wild feature would otherwise put a frame far from every other."""
 WIDEST = 2.0
 """The widest Gaussian, in median squared distances."""
 
@@ -37,7 +36,7 @@ class KernelMachine(Learner):
         if self.C is not None and not (isinstance(self.C, Real) and 0 < float(self.C) < np.inf):
             raise InputError(f"C is {self.C!r}. Give a number above 0, or None to have it chosen.")
         kept, sample = within_budget(data, self.max_videos, self.max_frames, self.random_state)
-        limits = CLIP * np.concatenate(sample.bags).std(axis=0)
+        limits = feature_limits(np.concatenate(sample.bags))
         bags = [np.clip(thin(bag, POOLED_FRAMES), -limits, limits) for bag in sample.bags]
         frames = np.concatenate(bags)
         width = WIDEST * typical_squared_distance(frames)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidtag.scoring.distances import nearest, squared_distances, squared_lengths, tame
+from vidtag.scoring.distances import nearest, squared_distances, squared_lengths
 
 FLOOR = 1e-4
 """Added to mean distances before their logarithm. The frames' total variance is about 1."""
@@ -19,6 +19,8 @@ class ClassToBagScorer:
     same over frames of videos without it. A keyframe is scored as a bag of its own.
     """
 
+    limits: np.ndarray
+    """(d,) features are clipped to ± these."""
     basis: np.ndarray
     """(d, k) principal axes. Everything below is in their coordinates."""
     frames: np.ndarray
@@ -32,7 +34,7 @@ class ClassToBagScorer:
     squared: bool
 
     def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        projected = tame(bag) @ self.basis
+        projected = np.clip(bag, -self.limits, self.limits) @ self.basis
         keyframes = np.zeros((len(bag), len(self.metrics)))
         for tag, metric, rows, n_inside in self._sides():
             for part, distances in squared_distances(projected @ metric, self.frames[rows] @ metric):
@@ -40,7 +42,7 @@ class ClassToBagScorer:
         return self.score_video(bag), keyframes
 
     def score_video(self, bag: np.ndarray) -> np.ndarray:
-        projected = tame(bag) @ self.basis
+        projected = np.clip(bag, -self.limits, self.limits) @ self.basis
         edges = self.frames - projected[nearest(self.frames, projected)]
         scores = np.zeros(len(self.metrics))
         for tag, metric, rows, n_inside in self._sides():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidtag.scoring.distances import squared_distances, tame
+from vidtag.scoring.distances import squared_distances
 
 
 def gaussian(distances: np.ndarray, width: float) -> np.ndarray:
@@ -31,10 +31,12 @@ class DensityScorer:
     """(N, tags) weights of the frames in p1, all above 0."""
     background: np.ndarray
     """(N, tags) weights of the frames in p0, all above 0."""
+    limits: np.ndarray
+    """(d,) features are clipped to ± these."""
     width: float
 
     def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        pieces = squared_distances(tame(bag), self.frames)
+        pieces = squared_distances(np.clip(bag, -self.limits, self.limits), self.frames)
         keyframes = np.concatenate([self.log_ratios(distances) for _, distances in pieces])
         return sum_rule(keyframes), keyframes
 

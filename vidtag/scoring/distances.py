@@ -8,11 +8,6 @@ PIECE = 1 << 21
 """Most distances held at once."""
 
 
-def tame(bag: np.ndarray) -> np.ndarray:
-    """Clip features that are far outside anything in training, so that their squares stay finite."""
-    return np.clip(bag, -1e4, 1e4)
-
-
 def squared_lengths(rows: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", rows, rows)
 
