@@ -1,19 +1,19 @@
 """Join fitted scorers into a predictor, using their held-out scores."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from vidtag.learners.calibrating import calibrate, choose_thresholds
+from vidtag.learners.calibrating import Kind, calibrate, choose_thresholds
 from vidtag.learners.folds import TrainingSet
 from vidtag.learners.novelty import fit_familiarity
+from vidtag.learners.selection import learnable
 from vidtag.scoring import Predictor, Scorer
 from vidtag.scoring.calibration import sigmoid
-from vidtag.scoring.prior import NameScorer
+from vidtag.scoring.view import View
 
 MARGIN_BAGS = 60
-MARGIN_QUANTILE = 0.75
+MARGIN_QUANTILES = (0.95, 0.75)  # without an embedding and with one, by which scenes are averaged
 UNLIKELY = -4.0  # differences among lower log odds change no decision
 
 
@@ -26,28 +26,38 @@ def assemble(
     """
     sources = tuple(source for source, _ in evidence)
     scores = np.stack([held_out for _, held_out in evidence], axis=1, dtype=np.float32)
+    kinds = np.array([_kind(source, embedding) for source in sources])
+    calibration, untagged = calibrate(scores, data.Y, kinds)
+
     familiarity, doubt = None, np.zeros(data.Y.shape, np.float32)
     if embedding:
         means = np.array([bag[:, slice(*embedding)].mean(axis=0, dtype=np.float32) for bag in data.bags])
-        familiarity, doubt = fit_familiarity(means, data.Y, data.folds)
+        sway = calibration.weighing.weights * np.nansum(np.abs(scores - untagged.astype(np.float32)), axis=0)
+        about_look = kinds[sway.argmax(axis=0)] == Kind.PLAIN
+        familiarity, doubt = fit_familiarity(means, data.Y, data.folds, exempt=about_look & learnable(data.Y))
 
-    fit = partial(calibrate, named=isinstance(sources[-1], NameScorer), strangers=embedding is not None)
     probabilities = np.full(data.Y.shape, np.nan)
     for train, test in data.folds:
-        calibration, untagged = fit(scores[train], data.Y[train])
-        logits = calibration.logits(np.where(np.isnan(scores[test]), untagged, scores[test]))
+        others, untagged = calibrate(scores[train], data.Y[train], kinds)
+        logits = others.logits(np.where(np.isnan(scores[test]), untagged, scores[test]))
         probabilities[test] = sigmoid(logits - doubt[test])
     probabilities[np.isnan(scores).all(axis=2).any(axis=1)] = np.nan  # no learner was tested on these
 
     predictor = Predictor(
         sources,
-        fit(scores, data.Y)[0],
+        calibration,
         choose_thresholds(probabilities),
         float(np.median([len(bag) for bag in data.bags])),
         embedding,
         familiarity,
     )
     return replace(predictor, margin=_margin(predictor, data)), probabilities
+
+
+def _kind(source: Scorer, embedding: tuple[int, int] | None) -> Kind:
+    if not isinstance(source, View):
+        return Kind.NAMES
+    return Kind.ENCODER if embedding and source.scaling.columns[0] >= embedding[0] else Kind.PLAIN
 
 
 def _margin(predictor: Predictor, data: TrainingSet) -> float:
@@ -58,4 +68,4 @@ def _margin(predictor: Predictor, data: TrainingSet) -> float:
         whole, part, _ = predictor.logits(data.bags[row])
         tag = np.where(data.Y[row], -np.inf, part).argmax()
         excess.append(max(0, part[tag] - max(whole[tag], UNLIKELY)))
-    return float(np.quantile(excess, MARGIN_QUANTILE))
+    return float(np.quantile(excess, MARGIN_QUANTILES[predictor.embedding is not None]))

@@ -1,5 +1,6 @@
 """What every learner shares: input checks, scaling, the name prior, calibration and thresholds."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +20,8 @@ from vidtag.learners.naming import fit_names
 from vidtag.learners.scaling import embedding_columns, scalings
 from vidtag.scoring import NamePrior, Scorer
 from vidtag.scoring.view import View
+
+log = logging.getLogger(__name__)
 
 MIN_EXAMPLES = 2
 """With fewer, none of a tag's examples can be held out while another is learned from."""
@@ -69,7 +72,8 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         check_columns(arrays[0].shape[1], labels.shape[1], blocks, prior)
         data = self._split(arrays, labels, check_groups(groups, len(arrays)))
         validated = testable(labels, data.folds).any()
-        if not validated:  # the groups leave nothing to calibrate on
+        if not validated:
+            log.warning("No tag can be tested: that takes videos with it, and without it, from two groups.")
             data = self._split(arrays, labels, np.arange(len(arrays)))
 
         with THREADS.limit(limits=1):
@@ -80,6 +84,8 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             scorer, scores = self._fit(replace(data, bags=scaled))
             if not testable(labels, data.folds).any():  # one example a tag
                 scores = np.array([scorer.score(bag)[0] for bag in scaled])
+            if not scaling.factor.any():  # all videos are the same here: scores differ by fold alone
+                scores = np.zeros(labels.shape)
             evidence.append((View(scaling, scorer), scores))
         with THREADS.limit(limits=1):
             if prior:

@@ -1,11 +1,13 @@
 """Fit probabilities, competition and thresholds to held-out scores."""
 
+from enum import IntEnum
+
 import numpy as np
 from scipy.optimize import minimize
 
 from vidtag.learners.platt import fit_sigmoids
 from vidtag.learners.separation import Separation
-from vidtag.learners.weighing import correlations, trusted_gaps, weigh
+from vidtag.learners.weighing import WEAK, correlations, trusted_gaps, weigh
 from vidtag.scoring.calibration import Calibration, Competition, Weighing, outbidding, sigmoid
 
 COMPETITION_CELLS = 200_000  # videos × tags that the strength of competition is fitted to
@@ -15,28 +17,34 @@ NAME_SLOPE = 2.0
 THRESHOLD_RANGE = (0.3, 0.5)
 
 
-def calibrate(
-    scores: np.ndarray, Y: np.ndarray, *, named: bool, strangers: bool
-) -> tuple[Calibration, np.ndarray]:
-    """Fit (videos, sources, tags) scores, NaN where unknown. Also returns the scores of an untagged video.
+class Kind(IntEnum):
+    """Where a source's scores come from."""
 
-    With `named`, the last source is the tags' names. With `strangers`, new videos may be of a kind that
-    training never showed.
-    """
+    PLAIN = 0  # a learner on colour and texture, or on bare arrays
+    ENCODER = 1  # a learner on an encoder's features
+    NAMES = 2
+
+
+def calibrate(scores: np.ndarray, Y: np.ndarray, kinds: np.ndarray) -> tuple[Calibration, np.ndarray]:
+    """Fit (videos, sources, tags) scores, NaN where unknown. Also returns the scores of an untagged video."""
     separation = Separation.of(scores, Y)
     standard = (scores - separation.centre.astype(np.float32)) / separation.spread.astype(np.float32)
     gaps = trusted_gaps(separation)
+    if Kind.ENCODER in kinds:  # colour and texture seldom add to it, so they have to prove that they do
+        gaps[
+            (kinds == Kind.PLAIN)[:, None] & (gaps - np.sqrt(separation.noise) < WEAK * gaps.max(axis=0))
+        ] = 0
     weights, gap = weigh(gaps, correlations(standard, Y, separation))
     evidence = np.einsum("nst,st->nt", standard, weights.astype(np.float32)) - gap / 2
     slope, offset = fit_sigmoids(evidence, Y, gap)
     bias = offset - slope * gap / 2
-    if strangers:
-        learned = slice(-1 if named else None)
+    if Kind.ENCODER in kinds:
+        learned = kinds != Kind.NAMES
         bias -= slope * _stranger_position(Y) * (weights * np.maximum(gaps, 0))[learned].sum(axis=0) / 2
     calibration = Calibration(
         _on_raw_scores(weights * slope, bias, separation),
         _fit_competition(evidence * slope + offset, Y),
-        _name_alone(gaps, separation) if named else None,
+        _name_alone(gaps, separation) if kinds[-1] == Kind.NAMES else None,
     )
     return calibration, separation.centre
 
@@ -64,17 +72,27 @@ def _name_alone(gaps: np.ndarray, separation: Separation) -> Weighing:
     return _on_raw_scores(weights, bias, separation)
 
 
-def _fit_competition(logits: np.ndarray, Y: np.ndarray) -> Competition | None:
-    """Rivals meet under a third as often as by chance. The held-out odds say how much that counts."""
+def _rivals(Y: np.ndarray) -> np.ndarray:
+    """(tags, tags) bool: pairs that meet under half as often as by chance.
+
+    Two rare tags may never meet by chance too, so each pair is expected to mix as its more sociable tag does.
+    """
     labels = Y.astype(np.float32)
-    examples = labels.sum(axis=0)
-    rivals = 3 * len(Y) * (labels.T @ labels) < np.outer(examples, examples)
+    met, examples = labels.T @ labels, labels.sum(axis=0)
+    by_chance = np.outer(examples, examples) / len(Y)
+    mixing = (met.sum(axis=0) - examples + 0.1) / (by_chance.sum(axis=0) - by_chance.diagonal() + 0.1)
+    return (met + 2 * np.maximum.outer(mixing, mixing) < (by_chance + 2) / 2) & ~np.eye(len(met), dtype=bool)
+
+
+def _fit_competition(logits: np.ndarray, Y: np.ndarray) -> Competition | None:
+    """As much competition between rivals as makes the held-out log odds better."""
+    rivals = _rivals(Y)
     if not rivals.any():
         return None
     rows = slice(None, None, -(-Y.size // COMPETITION_CELLS))
     known = ~np.isnan(logits[rows])
     outbid = outbidding(np.nan_to_num(logits[rows], nan=-30), rivals)[known]
-    logits, labels = logits[rows][known], labels[rows][known]
+    logits, labels = logits[rows][known], Y[rows][known]
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         changed = logits - parameters[0] * outbid + parameters[1]

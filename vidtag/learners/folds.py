@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from vidtag.learners.selection import learnable
+
 Fold = tuple[np.ndarray, np.ndarray]
 
 
@@ -60,9 +62,5 @@ def testable(Y: np.ndarray, folds: list[Fold]) -> np.ndarray:
     """(tags,) bool: whether videos with the tag, and without it, are tested after training on both kinds."""
     tested = np.zeros((2, Y.shape[1]), bool)
     for train, test in folds:
-        tested |= (
-            np.array([Y[test].any(axis=0), ~Y[test].all(axis=0)])
-            & Y[train].any(axis=0)
-            & ~Y[train].all(axis=0)
-        )
+        tested |= np.array([Y[test].any(axis=0), ~Y[test].all(axis=0)]) & learnable(Y[train])
     return tested.all(axis=0)

@@ -13,11 +13,12 @@ STEEPNESS = 2.5
 
 
 def fit_familiarity(
-    embeddings: np.ndarray, Y: np.ndarray, folds: list[Fold]
+    embeddings: np.ndarray, Y: np.ndarray, folds: list[Fold], exempt: np.ndarray
 ) -> tuple[Familiarity, np.ndarray]:
     """From each video's mean embedding. Also returns the (videos, tags) doubt of each video when held out.
 
-    Doubt vanishes for a tag whose videos are no more alike than any others, such as a colour cast.
+    Doubt fades for a tag whose videos are no more alike than any others. `exempt` tags have none: a colour
+    cast can be on any subject.
     """
     similarity = np.full(Y.shape, np.nan, np.float32)
     for train, test in folds:
@@ -27,7 +28,7 @@ def fit_familiarity(
     spread = np.maximum(np.nan_to_num(classes.spread[0], posinf=0), LEAST_SPREAD)
     high = classes.tagged_centre[0]
     low = np.where(classes.untagged[0] > 0, classes.centre[0], UNRELATED)
-    gap = np.where(classes.tagged[0] > 0, np.maximum(0, high - low) / spread, 0)
+    gap = np.where((classes.tagged[0] > 0) & ~exempt, np.maximum(0, high - low) / spread, 0)
     lowest = high - spread * np.maximum(ALLOWED, gap / 2)
     familiarity = Familiarity(_prototypes(embeddings, Y), lowest, STEEPNESS * np.minimum(gap, 2) / spread)
     return familiarity, np.nan_to_num(familiarity.doubt(similarity))

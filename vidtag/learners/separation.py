@@ -26,6 +26,12 @@ class Separation:
     gap: np.ndarray
     """How many spreads tagged videos score higher (d′); 0 where either class is missing."""
 
+    @property
+    def noise(self) -> np.ndarray:
+        """The variance that chance gives `gap`. Two examples that are scored by each other count as one."""
+        counts = np.array([self.tagged, self.untagged])
+        return (1 / np.maximum(counts - 1, counts / 4 + 1e-4)).sum(axis=0)
+
     @classmethod
     def of(cls, scores: np.ndarray, Y: np.ndarray) -> "Separation":
         """From (videos, kinds, tags) scores, in which NaN is unknown."""

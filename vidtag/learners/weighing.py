@@ -43,8 +43,7 @@ def trusted_gaps(separation: Separation) -> np.ndarray:
     Most tags are like the others, and take each source's usual gap. Some are not, such as a colour cast
     among tags about content, and keep their own. The result is the mean under that mixture.
     """
-    gaps, videos = separation.gap, separation.tagged + separation.untagged
-    noise = (videos + 1e-3) / (separation.tagged * separation.untagged + 1e-6)
+    gaps, noise = separation.gap, separation.noise
     votes = 1 / (noise + USUAL_VARIETY**2)
     usual = (votes * gaps).sum(axis=1, keepdims=True) / (votes.sum(axis=1, keepdims=True) + DOUBT)
 
