@@ -19,7 +19,7 @@ VAGUE_TOPICS = (
 )
 EMBEDDINGS = "vocabulary.npy"  # of `reference_words`, written by scripts/embed_vocabulary.py
 
-EVEN_ODDS = 0.115  # the match at which a word is as likely to apply as not
+EVEN_ODDS = 0.11  # the match at which a word is as likely to apply as not
 SLOPE = 35.0  # log odds for each unit of match
 USUAL_KEYFRAMES = 4
 COMPETITION = Competition(rivals=None, strength=1.5, clear=-1.5)
@@ -84,7 +84,9 @@ def _directions(words: Sequence[str], weights: Path | None) -> tuple[np.ndarray,
         known |= zip(new, embed_words(new, weights), strict=True)
     common = np.linalg.qr(np.column_stack([concepts.mean(axis=0), vague.mean(axis=0)]))[0]
     names = np.array([known[word] for word in words])
-    return _unit(names - names @ common @ common.T), _unit(concepts - concepts @ common @ common.T)
+    both = np.vstack([names, concepts])
+    both -= np.einsum("nk,ek->ne", np.einsum("ne,ek->nk", both, common), common)  # the same on any threads
+    return _unit(both[: len(words)]), _unit(both[len(words) :])
 
 
 def _distinct(names: np.ndarray) -> np.ndarray:

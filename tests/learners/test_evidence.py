@@ -142,3 +142,16 @@ def test_a_subject_before_a_fixed_camera_is_not_averaged_away(rng):
     probability, keyframes = predictor.predict(video(True))
     assert probability > 0.8 and predictor.predict(video(False))[0] < 0.2
     assert predictor.relevant(keyframes)[:, 0].tolist() == [False, False, True, False, False]
+
+
+def test_ungrouped_clips_of_one_scene_do_not_vouch_for_each_other(rng):
+    scenes = [clip(rng, rng.integers(10, 40), keyframes=6) for _ in range(40)]
+    Y = (rng.random((40, 3)) < 0.4).repeat(2, axis=0)
+    learner = fit([half for scene in scenes for half in np.split(scene, 2)], Y)
+    assert average_precision_score(Y, learner.held_out_proba_) < 0.6
+
+
+def test_examples_that_are_all_one_scene_can_still_be_tested(rng):
+    bags = [keyframe[None] for subject in range(3) for keyframe in clip(rng, subject, keyframes=6)]
+    Y = np.eye(3).repeat(6, axis=0)
+    assert average_precision_score(Y, fit(bags, Y).held_out_proba_) == 1

@@ -7,6 +7,7 @@ import numpy as np
 from vidtag.learners.calibrating import Kind, calibrate, choose_thresholds
 from vidtag.learners.folds import TrainingSet
 from vidtag.learners.novelty import fit_familiarity
+from vidtag.learners.scaling import mean_embeddings
 from vidtag.learners.selection import learnable
 from vidtag.scoring import Predictor, Scorer
 from vidtag.scoring.calibration import sigmoid
@@ -31,7 +32,7 @@ def assemble(
 
     familiarity, doubt = None, np.zeros(data.Y.shape, np.float32)
     if embedding:
-        means = np.array([bag[:, slice(*embedding)].mean(axis=0, dtype=np.float32) for bag in data.bags])
+        means = mean_embeddings(data.bags, embedding)
         sway = calibration.weighing.weights * np.nansum(np.abs(scores - untagged.astype(np.float32)), axis=0)
         about_look = kinds[sway.argmax(axis=0)] == Kind.PLAIN
         familiarity, doubt = fit_familiarity(means, data.Y, data.folds, exempt=about_look & learnable(data.Y))
@@ -41,7 +42,7 @@ def assemble(
         others, untagged = calibrate(scores[train], data.Y[train], kinds)
         logits = others.logits(np.where(np.isnan(scores[test]), untagged, scores[test]))
         probabilities[test] = sigmoid(logits - doubt[test])
-    probabilities[np.isnan(scores).all(axis=2).any(axis=1)] = np.nan  # no learner was tested on these
+    probabilities[np.any(np.isnan(scores).all(axis=2), axis=1)] = np.nan  # no learner was tested on these
 
     predictor = Predictor(
         sources,

@@ -12,7 +12,7 @@ BATCH_KEYFRAMES = 64  # a longer bag is sampled anew at each step
 MIN_STEPS = 250
 MIN_EPOCHS = 10
 WARM_UP = 0.15  # share of the steps that use every keyframe, whatever α is
-RATE = 0.2
+RATE = 0.1
 DECAY = 0.06  # makes one `weight_decay` suit both the networks and the linear scorer
 
 

@@ -17,9 +17,10 @@ from vidtag.learners.assembly import assemble
 from vidtag.learners.checks import check_bags, check_columns, check_groups, check_labels, check_seed
 from vidtag.learners.folds import TrainingSet, make_folds, testable
 from vidtag.learners.naming import fit_names
-from vidtag.learners.scaling import embedding_columns, scalings
+from vidtag.learners.scaling import embedding_columns, mean_embeddings, scalings
+from vidtag.learners.twins import join_twins
 from vidtag.scoring import NamePrior, Scorer
-from vidtag.scoring.view import View
+from vidtag.scoring.view import Scaling, View
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ MIN_EXAMPLES = 2
 N_FOLDS = 5
 
 THREADS = ThreadpoolController()
-"""LAPACK rounds differently on several threads, so whatever shapes a model with it runs on one."""
+"""Linear algebra rounds differently on several threads, so the shared steps of a fit run on one."""
 
 
 class Learner(ClassifierMixin, BaseEstimator, ABC):
@@ -70,27 +71,22 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         arrays = check_bags(bags)
         labels = check_labels(Y, len(arrays))
         check_columns(arrays[0].shape[1], labels.shape[1], blocks, prior)
-        data = self._split(arrays, labels, check_groups(groups, len(arrays)))
+        related = check_groups(groups, len(arrays))
+        embedding = embedding_columns(blocks, arrays[0].shape[1])
+        with THREADS.limit(limits=1):
+            views = scalings(arrays, blocks, prior)
+            if embedding:
+                related = join_twins(mean_embeddings(arrays, embedding), labels, related)
+
+        data = self._split(arrays, labels, related)
         validated = testable(labels, data.folds).any()
         if not validated:
             log.warning("No tag can be tested: that takes videos with it, and without it, from two groups.")
             data = self._split(arrays, labels, np.arange(len(arrays)))
-
-        with THREADS.limit(limits=1):
-            views = scalings(arrays, blocks, prior)
-        evidence: list[tuple[Scorer, np.ndarray]] = []
-        for scaling in views:
-            scaled = [scaling.apply(bag) for bag in arrays]
-            scorer, scores = self._fit(replace(data, bags=scaled))
-            if not testable(labels, data.folds).any():  # one example a tag
-                scores = np.array([scorer.score(bag)[0] for bag in scaled])
-            if not scaling.factor.any():  # all videos are the same here: scores differ by fold alone
-                scores = np.zeros(labels.shape)
-            evidence.append((View(scaling, scorer), scores))
+        evidence = [self._fit_view(scaling, data) for scaling in views]
         with THREADS.limit(limits=1):
             if prior:
                 evidence.append(fit_names(prior, data))
-            embedding = embedding_columns(blocks, arrays[0].shape[1])
             self.predictor_, held_out = assemble(evidence, data, embedding)
 
         self.held_out_proba_ = held_out if validated else np.full_like(held_out, np.nan)
@@ -99,6 +95,16 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         self.classes_ = [np.array([0, 1])] * labels.shape[1]
         self._one_dimensional = np.ndim(Y) == 1
         return self
+
+    def _fit_view(self, scaling: Scaling, data: TrainingSet) -> tuple[Scorer, np.ndarray]:
+        with THREADS.limit(limits=1):
+            bags = [scaling.apply(bag) for bag in data.bags]
+        scorer, scores = self._fit(replace(data, bags=bags))
+        if not scaling.factor.any():  # all videos are the same here, so scores differ by fold alone
+            scores = np.zeros(data.Y.shape)
+        elif not testable(data.Y, data.folds).any():  # one example a tag
+            scores = np.array([scorer.score(bag)[0] for bag in bags])
+        return View(scaling, scorer), scores
 
     def _split(self, bags: list[np.ndarray], Y: np.ndarray, groups: np.ndarray) -> TrainingSet:
         return TrainingSet(bags, Y, groups, make_folds(Y, groups, N_FOLDS, check_seed(self.random_state)))

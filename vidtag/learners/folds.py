@@ -63,4 +63,4 @@ def testable(Y: np.ndarray, folds: list[Fold]) -> np.ndarray:
     tested = np.zeros((2, Y.shape[1]), bool)
     for train, test in folds:
         tested |= np.array([Y[test].any(axis=0), ~Y[test].all(axis=0)]) & learnable(Y[train])
-    return tested.all(axis=0)
+    return tested[0] & tested[1]

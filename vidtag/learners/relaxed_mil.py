@@ -62,9 +62,9 @@ class RelaxedMIL(Learner):
         for train, test in data.folds:
             part = data.subset(train)
             scorer = self._train(part.bags, np.tile(part.Y, len(alphas)), np.repeat(alphas, n_tags))
+            unlearned = np.where(learnable(part.Y), 0, np.nan)
             for index in test:
-                held[index] = scorer.score(data.bags[index])[0].reshape(len(alphas), n_tags)
-            held[np.ix_(test, range(len(alphas)), ~learnable(part.Y))] = np.nan
+                held[index] = scorer.score(data.bags[index])[0].reshape(len(alphas), n_tags) + unlearned
         best, chosen = choose_settings(held, data.Y, data.folds)
         return self._train(data.bags, data.Y, alphas[best]), chosen
 

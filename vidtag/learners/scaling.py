@@ -43,6 +43,10 @@ def embedding_columns(blocks: dict[str, slice] | None, n_features: int) -> tuple
     return encoders[0].indices(n_features)[:2] if encoders else None
 
 
+def mean_embeddings(bags: list[np.ndarray], columns: tuple[int, int]) -> np.ndarray:
+    return np.array([bag[:, slice(*columns)].mean(axis=0, dtype=np.float32) for bag in bags])
+
+
 def _moments(bags: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Each feature's mean and variance, with every bag counting once."""
     origin = bags[0][0].astype(float)  # makes a constant feature's variance exactly zero
