@@ -31,9 +31,8 @@ def calibrate(scores: np.ndarray, Y: np.ndarray, kinds: np.ndarray) -> tuple[Cal
     standard = (scores - separation.centre.astype(np.float32)) / separation.spread.astype(np.float32)
     gaps = trusted_gaps(separation)
     if Kind.ENCODER in kinds:  # colour and texture seldom add to it, so they have to prove that they do
-        gaps[
-            (kinds == Kind.PLAIN)[:, None] & (gaps - np.sqrt(separation.noise) < WEAK * gaps.max(axis=0))
-        ] = 0
+        unproven = gaps - np.sqrt(separation.noise) < WEAK * gaps.max(axis=0)
+        gaps[unproven & (kinds == Kind.PLAIN)[:, None]] = 0
     weights, gap = weigh(gaps, correlations(standard, Y, separation))
     evidence = np.einsum("nst,st->nt", standard, weights.astype(np.float32)) - gap / 2
     slope, offset = fit_sigmoids(evidence, Y, gap)
