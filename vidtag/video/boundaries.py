@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
-from scenedetect import AdaptiveDetector, FrameTimecode
 
 from vidtag.video.compare import ALIKE, BLANK, difference, shrink, spread
 from vidtag.video.decoder import Sample
@@ -61,6 +60,8 @@ def _cuts(samples: Sequence[Sample], small: np.ndarray) -> Iterator[int]:
 
 
 def _proposed_cuts(samples: Sequence[Sample], small: np.ndarray) -> Iterator[int]:
+    from scenedetect import AdaptiveDetector, FrameTimecode  # slow to import; decoding goes on meanwhile
+
     runs = [i for i, sample in enumerate(samples) if i == 0 or sample.after_gap]
     for start, end in pairwise([*runs, len(samples)]):
         if samples[start].starts_shot:
@@ -76,8 +77,8 @@ def _proposed_cuts(samples: Sequence[Sample], small: np.ndarray) -> Iterator[int
 
 def _stands_out(small: np.ndarray, cut: int) -> bool:
     """Whether a step exceeds those around it. Repeated frames make every other step of a pan look sudden."""
-    start = max(0, cut - 13)
-    steps = np.abs(np.diff(small[start : cut + 13].astype(np.int16), axis=0)).mean(axis=(1, 2, 3))
+    start = max(0, cut - 10)
+    steps = np.abs(np.diff(small[start : cut + 10].astype(np.int16), axis=0)).mean(axis=(1, 2, 3))
     at = cut - 1 - start
     rivals = [side.max() for side in (steps[:at], steps[at + 1 :]) if side.size]
     return steps[at] > 1.4 * min(rivals, default=0)

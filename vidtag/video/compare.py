@@ -26,20 +26,21 @@ def difference(first: np.ndarray, second: np.ndarray) -> float:
     """
     box = inside_bars(np.maximum(first, second))
     first, second = shrink(first[box]), shrink(second[box])
-    a, b = first.astype(np.float32), second.astype(np.float32)
-    padded = cv2.copyMakeBorder(b, _REACH_Y, _REACH_Y, _REACH_X, _REACH_X, cv2.BORDER_REPLICATE)
-    errors = np.abs(sliding_window_view(padded, a.shape) - a).reshape(-1, 3, 6, 4, 8 * 3)
-    unexplained = max(0, errors.sum(axis=2).mean(axis=3).min(axis=0).mean() / 6 - 2)
-
-    contrast = np.mean([np.abs(each - each.mean(axis=(0, 1))) for each in (a, b)]) + 8
-    relit = min(1, 6 * (1 - correlation(a, b)))
+    padded = cv2.copyMakeBorder(second, _REACH_Y, _REACH_Y, _REACH_X, _REACH_X, cv2.BORDER_REPLICATE)
+    shifted = sliding_window_view(padded, first.shape).astype(np.int16)
+    errors = (
+        np.abs(shifted - first).reshape(-1, 3, 6, 4, 8 * 3).sum(axis=2, dtype=np.int16)
+    )  # in 3 x 4 blocks
+    unexplained = max(0, errors.mean(axis=3).min(axis=0).mean() / 6 - 2)
+    contrast = (np.abs(_centred(first)).mean() + np.abs(_centred(second)).mean()) / 2 + 8
+    relit = min(1, 6 * (1 - correlation(first, second)))
     colours = np.sqrt(max(0, 1 - palette(first) @ palette(second)))
     return float(np.sqrt(unexplained / contrast * colours) * relit)
 
 
 def correlation(first: np.ndarray, second: np.ndarray) -> float:
     """Near 1 for the same layout in any light, and 0 if either picture is blank."""
-    a, b = first - first.mean(axis=(0, 1)), second - second.mean(axis=(0, 1))
+    a, b = _centred(first), _centred(second)
     return float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e3))
 
 
@@ -66,3 +67,7 @@ def shrink(sketch: np.ndarray) -> np.ndarray:
 def spread(sketch: np.ndarray) -> float:
     """Contrast: the standard deviation of the band that varies most."""
     return float(cv2.meanStdDev(sketch)[1].max())
+
+
+def _centred(picture: np.ndarray) -> np.ndarray:
+    return cv2.subtract(picture, cv2.mean(picture), dtype=cv2.CV_32F)  # type: ignore[call-overload]

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import av
 import cv2
@@ -31,53 +31,59 @@ class Sample:
     starts_shot: bool = False
     """Known to follow a cut, though the frame before it was not decoded."""
 
-    def shifted(self, seconds: float) -> "Sample":
-        return replace(self, time=self.time + seconds)
-
 
 class Decoder:
     """Decodes with a stream's own codec context, so a second decoder needs the file opened again."""
 
-    def __init__(self, stream: VideoStream, threads: int, short_side: int) -> None:
+    def __init__(self, stream: VideoStream, threads: int, short_side: int, sparse: bool) -> None:
+        """`sparse` skips the frames that no other is predicted from."""
         self._codec = stream.codec_context
         self._codec.options = {"max_pixels": str(MAX_PIXELS)}
         self._codec.thread_type, self._codec.thread_count = "AUTO", threads
+        self._codec.skip_frame = "NONREF" if sparse else "DEFAULT"
         self._painter = Painter(float(stream.sample_aspect_ratio or 1), short_side)
         self._due: deque[float] = deque()
         self._previous: Sample | None = None
+        self._started: Stretch | None = None
         self._previous_step = 0.0
         self._pictured = 0.0
-
-    def skip_unreferenced_frames(self) -> None:
-        self._codec.skip_frame = "NONREF"
 
     def keyframe(self, stretch: Stretch) -> Sample | None:
         """The first frame of a stretch, or None if it cannot be decoded without those before it."""
         if not stretch.packets[0].is_keyframe:
             return None
+        self._reset()
         try:
-            frames = self._codec.decode(stretch.packets[0]) + self._codec.decode(None)
-            whole = len(frames) == 1 and frames[0].pict_type in (0, 1) and not frames[0].is_corrupt
-            return self._sample(frames[0], stretch.times[0]) if whole else None
+            at_once = self._codec.decode(stretch.packets[0])
+            frames = at_once or self._codec.decode(None)
         except av.FFmpegError:
             return None
-        finally:
-            self.reset()
+        if len(frames) != 1 or frames[0].pict_type not in (0, 1) or frames[0].is_corrupt:
+            return None
+        self._started = stretch if at_once else None
+        return self._sample(frames[0], stretch.times[0])
+
+    def begin(self, stretch: Stretch) -> None:
+        """Forget what came before, unless that was this stretch's own keyframe."""
+        if self._started is not stretch:
+            self._reset()
 
     def frames(self, stretch: Stretch, reader: PacketReader, drain: bool) -> Iterator[Sample]:
         """Decode a stretch. Without `drain` its last frames come out with the next one."""
-        for packet, time in zip(stretch.packets, stretch.times, strict=True):
+        done, self._started = int(self._started is stretch), None
+        if done and self._previous:
+            yield self._previous
+        for packet, time in zip(stretch.packets[done:], stretch.times[done:], strict=True):
             if not reader.stamped:
                 self._due.append(time)
             yield from self._decode(packet, time, reader)
         if drain:
             yield from self._decode(None, stretch.times[-1], reader)
-            self.reset()
 
-    def reset(self) -> None:
+    def _reset(self) -> None:
         self._codec.flush_buffers()
         self._due.clear()
-        self._previous = None
+        self._previous = self._started = None
 
     def _decode(self, packet: av.Packet | None, time: float, reader: PacketReader) -> Iterator[Sample]:
         try:

@@ -63,10 +63,10 @@ class PacketReader:
                 yield stretch
                 stretch = Stretch()
             # These are sent once, but a decoder may start at any later keyframe.
-            for kind in ("new_extradata", "palette"):
+            for kind in ("new_extradata", "palette") if packet.is_keyframe else ():
                 if packet.has_sidedata(kind):
                     parameters[kind] = packet.get_sidedata(kind)
-                elif kind in parameters and packet.is_keyframe:
+                elif kind in parameters:
                     packet.set_sidedata(parameters[kind])
             stretch.packets.append(packet)
             stretch.times.append(time)

@@ -1,8 +1,9 @@
 """Judge, from its two ends and its packet sizes, whether a piece of video needs decoding."""
 
 from collections import deque
-from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
+from statistics import median
 
 import numpy as np
 
@@ -13,13 +14,13 @@ from vidtag.video.stretches import Stretch
 _UNSEEN_SECONDS = 5.5
 _UNSEEN_STILL_SECONDS = 1.6  # so that whatever crosses a still scene for two seconds is seen
 _UNSEEN_CHANGE_SECONDS = 1.1
-_TOLERANCE_SECONDS = 0.17
+TOLERANCE_SECONDS = 0.17
 _STILL_SHARE = 0.02
 # The largest predicted frame, as a share of a keyframe's bytes: a new picture does not fit below the first,
 # may be hidden above the second, and is likely above the third.
 _SMALL, _LARGE, _HUGE = 0.36, 0.6, 0.9
 # Merely large packets, which motion also gives, are followed up until this much has been decoded.
-_FREE_SECONDS, _FREE_SHARE = 15, 0.3
+_FREE_SECONDS, _FREE_SHARE = 15.0, 0.3
 
 
 class Verdict(Enum):
@@ -28,48 +29,83 @@ class Verdict(Enum):
     OPEN = auto()
 
 
+@dataclass(frozen=True)
+class Hop:
+    """The video from `first`, a frame of `stretches`, up to `last`, the keyframe of `following`."""
+
+    first: Sample | None
+    """None if it is not known, or cannot be decoded without the frames before it. So too `last`."""
+    stretches: list[Stretch]
+    following: Stretch | None
+    last: Sample | None
+
+
+@dataclass(frozen=True)
 class Judge:
-    """Judges one video in order, and remembers how much its picture usually moves."""
+    alike: float
+    """The difference that motion alone has been giving."""
+    thorough: bool
+    """Whether merely large packets are followed up."""
 
-    def __init__(self, start: float) -> None:
-        self._start = start
-        self.decoded_seconds = 0.0
-        self._changes: deque[float] = deque([0.0], maxlen=5)
-
-    def __call__(
-        self, first: Sample, last: Sample, stretches: Sequence[Stretch], following: Stretch
-    ) -> Verdict:
-        """What lies between `first`, a frame of `stretches`, and `last`, the keyframe of `following`."""
-        seconds = last.time - first.time
-        if seconds > _UNSEEN_SECONDS:
+    def __call__(self, hop: Hop) -> Verdict:
+        first, last, stretch = hop.first, hop.last, hop.stretches[-1]
+        if not (first and last and hop.following) or (seconds := last.time - first.time) > _UNSEEN_SECONDS:
             return Verdict.OPEN
-        sizes = [_sizes_after(stretch, first.time) for stretch in stretches]
-        key_size = stretches[0].packets[0].size
-        if any(_has_burst(inner, key_size, 2) for inner in sizes):
+        key_size = stretch.packets[0].size
+        if any(_has_burst(_sizes_after(each, first.time), key_size, 2) for each in hop.stretches):
             return Verdict.OPEN
-
         change = difference(first.sketch, last.sketch)
-        usual = np.median(self._changes)
-        if first.time == stretches[0].times[0] and change < UNRELATED:
-            self._changes.append(change)
-        if change < (np.clip(2 * usual, ALIKE, UNRELATED) if not stretches[-1].ends_early else ALIKE):
+        if change < (ALIKE if stretch.ends_early else self.alike):
             still = seconds > _UNSEEN_STILL_SECONDS and moved_share(first.sketch, last.sketch) < _STILL_SHARE
             return Verdict.OPEN if still else Verdict.SAME_SHOT
-        if len(stretches) > 1 or not sizes[0].size:
+        if len(hop.stretches) > 1 or not (sizes := _sizes_after(stretch, first.time)).size:
             return Verdict.OPEN
 
-        if stretches[0].ends_early:
+        if stretch.ends_early:
             darker, brighter = sorted((first.sketch.mean(), last.sketch.mean()))
-            if brighter > max(180, darker + 60):  # encoders also put keyframes on flashes
-                return Verdict.OPEN
-            largest = _sizes_after(stretches[0], -np.inf).max()
-            thorough = self.decoded_seconds < _FREE_SECONDS + _FREE_SHARE * (first.time - self._start)
-            at_end = largest < (_LARGE if thorough else _HUGE) * key_size
+            flash = brighter > max(180, darker + 60)  # encoders put keyframes on those too
+            largest = _sizes_after(stretch, -np.inf).max()
+            at_end = not flash and largest < (_LARGE if self.thorough else _HUGE) * key_size
         else:
-            no_room = seconds < _UNSEEN_CHANGE_SECONDS and sizes[0].max() < _SMALL * following.packets[0].size
-            steady = no_room and not _has_burst(sizes[0], key_size, 1.3)
-            at_end = change > UNRELATED and (steady or seconds < _TOLERANCE_SECONDS)
+            no_room = (
+                seconds < _UNSEEN_CHANGE_SECONDS and sizes.max() < _SMALL * hop.following.packets[0].size
+            )
+            steady = no_room and not _has_burst(sizes, key_size, 1.6)
+            at_end = change > UNRELATED and (steady or seconds < TOLERANCE_SECONDS)
         return Verdict.CUT_AT_END if at_end else Verdict.OPEN
+
+    def knowing(self, hop: Hop, middle: Sample | None) -> "Judge":
+        """A cut changes only one half of a hop. What changes both is motion."""
+        if (
+            not (hop.first and middle and hop.last)
+            or difference(hop.first.sketch, hop.last.sketch) > UNRELATED
+        ):
+            return self
+        motion = min(difference(middle.sketch, end.sketch) for end in (hop.first, hop.last))
+        return Judge(max(self.alike, min(1.35 * motion, UNRELATED)), self.thorough)
+
+    def within(self, hop: Hop) -> "Judge":
+        """For the rest of an opened hop: what was decoded must account for a good part of the change."""
+        change = difference(hop.first.sketch, hop.last.sketch) if hop.first and hop.last else 0
+        return Judge(min(self.alike, max(ALIKE, 0.7 * change)), self.thorough)
+
+
+class History:
+    """Follows a video hop by hop: how much its picture moves, and how much decoding is left to spare."""
+
+    def __init__(self) -> None:
+        self._changes: deque[float] = deque([0.0], maxlen=5)
+        self._spare_seconds = _FREE_SECONDS
+
+    def judge_for(self, hop: Hop) -> Judge:
+        judge = Judge(min(max(1.5 * median(self._changes), ALIKE), UNRELATED), self._spare_seconds > 0)
+        if hop.first and hop.last:
+            seconds = hop.last.time - hop.first.time
+            opened = hop.stretches[-1].ends_early and judge(hop) is Verdict.OPEN
+            self._spare_seconds += seconds * (_FREE_SHARE - opened)
+            if (change := difference(hop.first.sketch, hop.last.sketch)) < UNRELATED:
+                self._changes.append(change)
+        return judge
 
 
 def _sizes_after(stretch: Stretch, time: float) -> np.ndarray:
@@ -83,9 +119,9 @@ def _has_burst(sizes: np.ndarray, key_size: int, ratio: float) -> bool:
     """Whether one packet, or a dozen in a row, stand far above the rest."""
     if len(sizes) < 6:
         return False
-    if sizes.max() > max(3 * np.percentile(sizes, 90), _SMALL * key_size):
+    if sizes.max() > _SMALL * key_size and sizes.max() > 3 * np.percentile(sizes, 90):
         return True
     if len(sizes) < 24:
         return False
-    level = np.convolve(sizes, np.full(12, 1 / 12), "valid")
-    return bool(level.max() > ratio * np.percentile(level, 35) + 0.002 * key_size)
+    level = np.sort(np.convolve(sizes, np.full(12, 1 / 12), "valid"))
+    return bool(level[-1] > ratio * level[len(level) // 3] + 0.002 * key_size)
