@@ -58,19 +58,17 @@ class Judge:
         if change < (ALIKE if stretch.ends_early else self.alike):
             still = seconds > _UNSEEN_STILL_SECONDS and moved_share(first.sketch, last.sketch) < _STILL_SHARE
             return Verdict.OPEN if still else Verdict.SAME_SHOT
-        if len(hop.stretches) > 1 or not (sizes := _sizes_after(stretch, first.time)).size:
+        if len(hop.stretches) > 1 or not (sizes := _sizes_after(stretch, -np.inf)).size:
             return Verdict.OPEN
 
         if stretch.ends_early:
             darker, brighter = sorted((first.sketch.mean(), last.sketch.mean()))
             flash = brighter > max(180, darker + 60)  # encoders put keyframes on those too
-            largest = _sizes_after(stretch, -np.inf).max()
-            at_end = not flash and largest < (_LARGE if self.thorough else _HUGE) * key_size
+            at_end = not flash and sizes.max() < (_LARGE if self.thorough else _HUGE) * key_size
         else:
-            no_room = (
-                seconds < _UNSEEN_CHANGE_SECONDS and sizes.max() < _SMALL * hop.following.packets[0].size
-            )
-            steady = no_room and not _has_burst(sizes, key_size, 1.6)
+            short = last.time - stretch.times[0] < _UNSEEN_CHANGE_SECONDS
+            no_room = short and sizes.max() < _SMALL * hop.following.packets[0].size
+            steady = no_room and not _has_burst(sizes, key_size, 1.3)
             at_end = change > UNRELATED and (steady or seconds < TOLERANCE_SECONDS)
         return Verdict.CUT_AT_END if at_end else Verdict.OPEN
 
