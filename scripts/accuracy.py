@@ -25,7 +25,7 @@ from vidtag.labels import read_labels
 from vidtag.model import Model, from_words
 from vidtag.training import Dataset
 
-FEATURES = features.parse(features.DEFAULT)
+FEATURES = features.parse(defaults.FEATURES)
 EXAMPLES = (2, 5, 10, 15)
 DRAWS = 5
 NO_SPORT = ("beauty_fashion", "food_drink", "howto", "movie_comedy", "music", "news_events_politics")
@@ -227,7 +227,7 @@ def by_look(task: Task) -> None:
 
     train, test = restyled(task.train), restyled(task.test)
     rows = []
-    for spec in ("classic", "siglip", features.DEFAULT):
+    for spec in ("classic", "siglip", defaults.FEATURES):
         found = scores(fit(only(train, spec)), only(test, spec))
         each = average_precision_score(test.Y, found, average=None)
         rows.append([f"`{spec}`", each[: -len(LOOKS)].mean(), *each[-len(LOOKS) :]])

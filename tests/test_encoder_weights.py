@@ -100,7 +100,7 @@ def test_a_download_that_differs_from_the_pinned_one_is_refused(hub):
 
 
 def test_offline_the_error_names_both_ways_out():
-    error = python("features.prepare(features.parse(features.DEFAULT))")[1].splitlines()[-1]
+    error = python("features.prepare(['moments', 'siglip'])")[1].splitlines()[-1]
     for part in ("VidtagError", "--features classic", "--weights", PUBLISHED["siglip"].revision):
         assert part in error
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from safetensors.numpy import load_file
 
-from vidtag import features
+from vidtag import defaults, features
 from vidtag.errors import VidtagError
 from vidtag.features import architectures, sessions, store, texts
 from vidtag.features.graph import Graph
@@ -40,7 +40,7 @@ def test_parse_gives_each_feature_once_in_a_fixed_order(names):
 
 
 def test_classic_is_three_features():
-    assert features.parse(" SigLIP + classic") == features.parse(features.DEFAULT) == ALL[:4]
+    assert features.parse(" SigLIP + classic") == features.parse(defaults.FEATURES) == ALL[:4]
 
 
 @pytest.mark.parametrize("spec", ["clip", "", "classic+", "classic,siglip"])
@@ -69,7 +69,7 @@ def test_a_block_is_the_same_alone_and_from_a_view(name):
 def test_threads_do_not_change_the_result():
     pictures = [noise(seed=seed) for seed in range(6)]
     with ThreadPoolExecutor(3) as pool:
-        together = list(pool.map(lambda picture: features.describe(picture, ALL, threads=2), pictures))
+        together = list(pool.map(lambda picture: features.describe(picture, ALL), pictures))
     np.testing.assert_array_equal(together, [features.describe(picture, ALL) for picture in pictures])
 
 
@@ -184,7 +184,3 @@ def test_a_damaged_memory_is_computed_again(content):
     for path in (store.folder("siglip") / "remembered").iterdir():
         path.write_bytes(content)
     np.testing.assert_array_equal(features.embed_texts(["badger"]), first)
-
-
-def test_logit_scale_and_bias_come_from_the_weights():
-    assert features.logit_scale_and_bias() == pytest.approx((100, -10))

@@ -1,6 +1,5 @@
 """A model comes back whole, or is refused with its cause."""
 
-import json
 import pickle
 from dataclasses import replace
 from pathlib import Path
@@ -79,9 +78,13 @@ def test_a_newer_format_says_so(model_path, tmp_path, monkeypatch):
 
 def test_a_version_1_model_gives_its_scores():
     """Never make these two files again: they stand for the models that users have."""
-    expected = json.loads((DATA / "version1.json").read_text())
-    result = vidtag.load(DATA / "version1.vidtag").tag(ROOT / "sample_videos" / "unseen.mp4")
-    assert result.scores == pytest.approx(expected, abs=0.02)
+    model, expected = vidtag.load(DATA / "version1.vidtag"), np.load(DATA / "version1.npz")
+    assert model.tags == ["astronaut", "cat", "coffee", "galaxies", "rocket"]
+    video, keyframes = model.predictor.predict(expected["bag"])
+    np.testing.assert_allclose(video, expected["video"], rtol=1e-3)
+    np.testing.assert_allclose(keyframes, expected["keyframes"], rtol=1e-3)
+    scores = model.tag(ROOT / "sample_videos" / "unseen.mp4").scores
+    np.testing.assert_allclose(list(scores.values()), expected["unseen"], atol=0.02)
 
 
 def test_the_sample_model_finds_the_tags_of_the_unseen_clip():

@@ -61,11 +61,10 @@ def test_float32_matches_the_reference(published, tmp_path, name):
 
 
 @pytest.mark.parametrize(("name", "least"), [("siglip", 0.985), ("dinov2", 0.995)])
-def test_int8_pictures_are_close_whatever_the_threads(published, name, least):
+def test_int8_pictures_are_close(published, name, least):
     published(name)
     vector = features.describe(PICTURE, [name])
     assert cosine(vector, f"{name}_image") > least
-    np.testing.assert_array_equal(features.describe(PICTURE, [name], threads=2), vector)
     assert features.fingerprint([name]).endswith(PUBLISHED[name].digest)
 
 
@@ -75,9 +74,8 @@ def test_int8_texts_are_close_and_find_the_picture(published):
     np.testing.assert_array_equal(texts.tokenize(words), REFERENCE["siglip_ids"])
     vectors = features.embed_texts(words)
     assert cosine(vectors, "siglip_text") > 0.998
-    scale, bias = features.logit_scale_and_bias()
-    astronaut, *others = scale * vectors @ features.describe(PICTURE, ["siglip"]) + bias
-    assert astronaut > -6 and max(others) < -10
+    astronaut, *others = vectors @ features.describe(PICTURE, ["siglip"])
+    assert astronaut > max(others) + 0.03
 
 
 @pytest.mark.parametrize("level", [0, 255])

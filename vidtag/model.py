@@ -113,7 +113,7 @@ def from_words(tags: str | Sequence[str] | None = None, *, weights: str | os.Pat
         raise VidtagError(
             f'Give from 1 to {MAX_WORDS:,} tags, as in "dog,beach,night", not {len(spellings):,}.'
         )
-    words, features = list(spellings.values()), feature_table.parse(feature_table.DEFAULT)
+    words, features = list(spellings.values()), feature_table.parse(defaults.FEATURES)
     folder = None if weights is None else Path(weights)
     feature_table.prepare(features, folder)
     predictor = names.zero_shot(words, feature_table.blocks(features)["siglip"], folder)

@@ -10,7 +10,7 @@ from typing import Unpack
 
 import numpy as np
 
-from vidtag import features, names
+from vidtag import defaults, features, names
 from vidtag.bags import Bag
 from vidtag.errors import VidtagError
 from vidtag.extraction import ResourceOptions, Resources, extract
@@ -19,7 +19,7 @@ from vidtag.segments import find_segments
 
 log = logging.getLogger(__name__)
 
-_FEATURES = features.parse(features.DEFAULT)  # the default's, so that bags are shared with `tag`
+_FEATURES = features.parse(defaults.FEATURES)  # the default's, so that bags are shared with `tag`
 _COLUMNS = features.blocks(_FEATURES)["siglip"]
 _NEARLY_AS_GOOD = 0.85
 

@@ -5,24 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from vidtag import defaults
 from vidtag.errors import VidtagError
 from vidtag.features import sessions, store
 from vidtag.features.published import PUBLISHED
-from vidtag.features.texts import embed_texts, logit_scale_and_bias
+from vidtag.features.texts import embed_texts
 
-__all__ = [
-    "DEFAULT",
-    "blocks",
-    "describe",
-    "embed_texts",
-    "fingerprint",
-    "load",
-    "logit_scale_and_bias",
-    "parse",
-    "prepare",
-]
+__all__ = ["blocks", "describe", "embed_texts", "fingerprint", "load", "parse", "prepare"]
 
-DEFAULT = "classic+siglip"
 CLASSIC = {"moments": 384, "histogram": 512, "tamura": 512}
 CLASSIC_VERSION = 1  # raise it when the numbers of a classic feature change
 SIZES = CLASSIC | {name: encoder.width for name, encoder in PUBLISHED.items()}
@@ -34,7 +24,7 @@ def parse(spec: str) -> tuple[str, ...]:
     if unknown := sorted(asked - {"classic", *SIZES}):
         raise VidtagError(
             f"There is no feature {unknown[0]!r} (in {spec!r}). "
-            f"Join any of classic, {', '.join(SIZES)} with '+', as in {DEFAULT}."
+            f"Join any of classic, {', '.join(SIZES)} with '+', as in {defaults.FEATURES}."
         )
     return tuple(name for name in SIZES if name in asked or (name in CLASSIC and "classic" in asked))
 
@@ -58,11 +48,11 @@ def prepare(names: Sequence[str], weights: Path | None = None) -> None:
             store.prepare(name, weights)
 
 
-def load(names: Sequence[str], threads: int = 1) -> None:
+def load(names: Sequence[str]) -> None:
     """Load the encoders among `names` now, so that the first picture does not wait for them."""
     for name in names:
         if name in PUBLISHED:
-            sessions.image_encoder(name, threads)
+            sessions.image_encoder(name)
 
 
 def fingerprint(names: Sequence[str]) -> str:
@@ -72,8 +62,8 @@ def fingerprint(names: Sequence[str]) -> str:
     )
 
 
-def describe(picture: np.ndarray, names: Sequence[str], threads: int = 1) -> np.ndarray:
+def describe(picture: np.ndarray, names: Sequence[str]) -> np.ndarray:
     """Return the float32 features of an (h, w, 3) RGB uint8 picture of any size. Safe from any thread."""
     from vidtag.features import extractors  # imports OpenCV
 
-    return extractors.describe(picture, names, threads)
+    return extractors.describe(picture, names)

@@ -1,6 +1,5 @@
 """SigLIP's two halves and DINOv2 as ONNX graphs, built from the published tensors."""
 
-import json
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -40,9 +39,7 @@ def convert(name: str, files: Sequence[Path], folder: Path, exact: bool = False)
         _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS)
         _siglip_text(start("text", "FastGelu"), tensors)
         _copy_tokenizer(files[1], folder)
-        logit = [math.exp(tensors["logit_scale"].item()), tensors["logit_bias"].item()]
-        (folder / "logit.json").write_text(json.dumps(logit))
-    if unknown := tensors.unread - {PUBLISHED[name].marker}:
+    if unknown := tensors.unread - {PUBLISHED[name].marker, "logit_scale", "logit_bias"}:
         raise ValueError(f"unexpected tensor {min(unknown)}")
 
 

@@ -1,6 +1,5 @@
 """Embed texts in the same space as SigLIP's pictures, and remember each on disk."""
 
-import json
 import logging
 import os
 from collections.abc import Iterator, Sequence
@@ -34,13 +33,6 @@ def embed_texts(texts: Sequence[str], weights: Path | None = None) -> np.ndarray
             known[text] = vector
             _remember(paths[text], vector)
     return np.array([known[text] for text in texts], np.float32).reshape(-1, WIDTH)
-
-
-def logit_scale_and_bias(weights: Path | None = None) -> tuple[float, float]:
-    """Return a and b such that SigLIP's logit for a picture and a text is a * cosine + b."""
-    store.prepare("siglip", weights)
-    scale, bias = json.loads(store.sound_file("siglip", "logit.json").read_bytes())
-    return scale, bias
 
 
 def tokenize(texts: Sequence[str]) -> np.ndarray:
