@@ -21,7 +21,7 @@ class Embedded:
 def read_embedded(path: Path) -> Embedded:
     """Read the header of a video that has already been decoded. One that has gone since says nothing."""
     try:
-        with open_video(path) as (file, _):
+        with open_video(path, export_xmp="1") as (file, _):
             parts = [*(stream.metadata for stream in file.streams), file.metadata]
             has_audio = bool(file.streams.audio)
     except VideoError:

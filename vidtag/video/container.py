@@ -27,7 +27,7 @@ _LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.star
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+def open_video(path: Path, **demuxer_options: str) -> Iterator[tuple[InputContainer, VideoStream]]:
     """Yield the container and the stream that holds the film."""
     try:
         status = path.stat()
@@ -49,7 +49,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
                     "format_whitelist": _FORMATS,
                     "protocol_whitelist": "none",
                     "fflags": "+genpts",
-                    "export_xmp": "1",
+                    **demuxer_options,
                 },
                 options={"max_pixels": str(MAX_PIXELS)},
                 **_LENIENT,

@@ -10,7 +10,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
@@ -52,11 +51,10 @@ class Reader:
     ) -> None:
         self._path, self._precise, self._threads = path, precise, min(threads, 8)
         self._short_side, self._heartbeat = short_side, heartbeat
-        self._own = threading.local()
+        self._own, self._opening = threading.local(), threading.Lock()
 
     def __iter__(self) -> Iterator[Sample]:
-        with ExitStack() as self._stack, ThreadPoolExecutor(self._threads) as self._pool:
-            container, stream = self._stack.enter_context(open_video(self._path))
+        with open_video(self._path) as (container, stream), ThreadPoolExecutor(self._threads) as self._pool:
             self._packets = PacketReader(container, stream)
             self.frame_rate = self._packets.frame_rate
             self._small = stream.width * stream.height <= _SMALL_PIXELS
@@ -156,8 +154,9 @@ class Reader:
 
     def _decoder(self) -> Decoder:
         if not hasattr(self._own, "decoder"):
-            _, stream = self._stack.enter_context(open_video(self._path))
-            self._own.decoder = Decoder(stream, 1, self._short_side, self._sparse)
+            # One at a time, and closed at once: a long video's index is large, and the codec outlives it.
+            with self._opening, open_video(self._path, ignore_editlist="1") as (_, stream):
+                self._own.decoder = Decoder(stream, 1, self._short_side, self._sparse)
         return self._own.decoder
 
 
