@@ -85,7 +85,7 @@ def shot(photo: Photo, rng: np.random.Generator) -> Iterator[np.ndarray]:
 def render_clip(path: Path, subjects: Sequence[str], rng: np.random.Generator) -> None:
     with av.open(path, "w", options={"movflags": "faststart"}) as container:
         stream = container.add_stream("libx264", FRAME_RATE, {"crf": "28", "threads": "1"})
-        stream.width, stream.height = WIDTH, HEIGHT
+        stream.codec_context.width, stream.codec_context.height = WIDTH, HEIGHT
         for subject in subjects:
             for picture in shot(PHOTOS[subject], rng):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))

@@ -57,10 +57,11 @@ def write(
             if isinstance(picture, np.ndarray):
                 frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
             if index == 0:
-                stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, pix_fmt
-                stream.codec_context.thread_count = 1
+                context = stream.codec_context
+                context.width, context.height = frame.width, frame.height
+                context.pix_fmt, context.thread_count = pix_fmt, 1
                 if "264" not in codec and "265" not in codec:
-                    stream.bit_rate = 100 * frame.width * frame.height
+                    context.bit_rate = 100 * frame.width * frame.height
                 if setup:
                     setup(container, stream)
             frame.pts, frame.time_base = index if stamps is None else stamps[index], Fraction(1, rate)

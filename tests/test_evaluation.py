@@ -258,7 +258,7 @@ def test_users_text_stays_text(videos):
         ({}, {"learners": []}, "at least one learner"),
         ({}, {"features": "sift"}, "no feature 'sift'"),
         ({}, {"folds": 1}, "2 folds or more"),
-        ({}, {"seed": -1}, "not -1"),
+        ({}, {"seed": -1}, "seed is -1"),
         ({"each": 2}, {}, "No tag can be evaluated"),
         ({"split": "test"}, {}, "No video is left to train on"),
     ],

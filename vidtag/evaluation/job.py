@@ -55,8 +55,6 @@ def evaluate(
         create(name, seed)
     if folds < 2:
         raise VidtagError(f"Cross-validation needs 2 folds or more, not {folds}.")
-    if seed < 0:
-        raise VidtagError(f"The seed must be 0 or more, not {seed}.")
     labels = read_labels(
         Path(videos),
         None if tags is None else Path(tags),

@@ -40,10 +40,11 @@ class KernelMachine(Learner):
         bags = [np.clip(thin(bag, POOLED_FRAMES), -limits, limits) for bag in sample.bags]
         frames = np.concatenate(bags)
         width = WIDEST * typical_squared_distance(frames)
-        pool = sparse.block_diag([frame_weights(bag, self.pooling, width)[None] for bag in bags], "csc")
+        shares = np.concatenate([frame_weights(bag, self.pooling, width) for bag in bags])
+        pool = sparse.csr_array((shares, np.arange(len(frames)), np.cumsum([0, *map(len, bags)]))).tocsc()
         # An example is what the SVM classifies: a weighted sum of frames, from the video in `owners`.
         if self.pooling == "mean":
-            examples = sparse.eye(len(frames), dtype=np.float32, format="csc")
+            examples = sparse.eye_array(len(frames), dtype=np.float32, format="csc")
             owners = np.repeat(np.arange(len(bags)), [len(bag) for bag in bags])
         else:
             examples, owners = pool, np.arange(len(bags))

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,8 @@ _FORMATS = (
 )
 # PyAV 18 fails on titles that are not UTF-8 unless told not to; PyAV 19 has no such argument.
 _LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+# Options meant for MP4 go unused by other formats, which PyAV 19 would report for every file.
+warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
 
 @contextmanager
@@ -99,11 +102,12 @@ def _film(container: InputContainer) -> VideoStream:
             s.frames != 1,
             s.codec_context.name not in ("mjpeg", "png", "bmp"),
             bool(s.disposition & Disposition.default),
-            s.width * s.height,
+            s.codec_context.width * s.codec_context.height,
         ),
     )
-    if stream.width * stream.height > MAX_PIXELS:
-        raise VideoError(f"the picture is {stream.width}x{stream.height}; the limit is 16K (16384x9216)")
+    width, height = stream.codec_context.width, stream.codec_context.height
+    if width * height > MAX_PIXELS:
+        raise VideoError(f"the picture is {width}x{height}; the limit is 16K (16384x9216)")
     return stream
 
 

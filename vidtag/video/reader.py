@@ -57,7 +57,7 @@ class Reader:
         with open_video(self._path) as (container, stream), ThreadPoolExecutor(self._threads) as self._pool:
             self._packets = PacketReader(container, stream)
             self.frame_rate = self._packets.frame_rate
-            self._small = stream.width * stream.height <= _SMALL_PIXELS
+            self._small = stream.codec_context.width * stream.codec_context.height <= _SMALL_PIXELS
             self._sparse = (
                 not (self._precise or self._small) and self._packets.stamped and self.frame_rate > 20
             )
