@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from vidtag.video.compare import ALIKE, BLANK, difference, shrink, spread
 from vidtag.video.decoder import Sample
@@ -11,6 +13,8 @@ from vidtag.video.gradual import blends, dips
 from vidtag.video.pictures import inside_bars
 
 _FLASH_SECONDS = 0.3
+_LARGE_STEP = 18  # mean change of a pixel
+_RIVALS = 9
 
 
 def find_boundaries(samples: Sequence[Sample]) -> tuple[list[int], np.ndarray]:
@@ -44,11 +48,14 @@ def find_boundaries(samples: Sequence[Sample]) -> tuple[list[int], np.ndarray]:
 
 def _cuts(samples: Sequence[Sample], small: np.ndarray) -> Iterator[int]:
     """PySceneDetect, set to miss nothing, proposes; what motion or a flash explains is turned down."""
+    steps = np.array([0, *(cv2.norm(a, b, cv2.NORM_L1) / a.size for a, b in pairwise(small))])
+    stands_out = _stands_out(steps)
+    worth_a_look = (stands_out & (steps > 2)) | (steps > _LARGE_STEP)
     settled = 0
-    for cut in sorted(set(_proposed_cuts(samples, small))):
+    for cut in sorted(set(_proposed_cuts(samples, small, worth_a_look))):
         if cut <= settled or (step := difference(samples[cut - 1].sketch, samples[cut].sketch)) < ALIKE:
             continue
-        if step < 0.5 and not samples[cut].after_gap and not _stands_out(small, cut):
+        if step < 0.5 and not samples[cut].after_gap and not stands_out[cut]:
             continue
         if back := _end_of_flash(samples, cut, step):
             settled = back
@@ -59,29 +66,33 @@ def _cuts(samples: Sequence[Sample], small: np.ndarray) -> Iterator[int]:
             yield cut
 
 
-def _proposed_cuts(samples: Sequence[Sample], small: np.ndarray) -> Iterator[int]:
+def _proposed_cuts(samples: Sequence[Sample], small: np.ndarray, worth_a_look: np.ndarray) -> Iterator[int]:
     from scenedetect import AdaptiveDetector, FrameTimecode  # slow to import; decoding goes on meanwhile
 
-    runs = [i for i, sample in enumerate(samples) if i == 0 or sample.after_gap]
-    for start, end in pairwise([*runs, len(samples)]):
-        if samples[start].starts_shot:
-            yield start
-        # In a slide show or a screen recording every frame may be a cut, and none stands out.
-        yield from (i for i in range(start + 1, end) if samples[i].time - samples[i - 1].time > 0.45)
-        if end - start > 1:
+    for index, sample in enumerate(samples[1:], 1):
+        if sample.after_gap:
+            if sample.starts_shot:
+                yield index
+        elif sample.time - samples[index - 1].time > 0.45:
+            yield index  # in a slide show or a screen recording every frame may be a cut, and none stands out
+        elif worth_a_look[index]:
+            # The detector weighs a step against the one on either side, so it needs only these four frames.
+            before = index - 1 if index == 1 or samples[index - 1].after_gap else index - 2
+            after = index if index + 1 == len(samples) or samples[index + 1].after_gap else index + 1
             detector = AdaptiveDetector(1.6, min_scene_len=0, window_width=1, min_content_val=8)
-            for count, index in enumerate([start, *range(start, end), end - 1]):  # ends twice, to be judged
-                for cut in detector.process_frame(FrameTimecode(count, 1.0), small[index]):
-                    yield start + cut.frame_num - 1
+            for count, frame in enumerate((before, index - 1, index, after)):
+                if detector.process_frame(FrameTimecode(count, 1.0), small[frame]):
+                    yield index
 
 
-def _stands_out(small: np.ndarray, cut: int) -> bool:
-    """Whether a step exceeds those around it. Repeated frames make every other step of a pan look sudden."""
-    start = max(0, cut - 10)
-    steps = np.abs(np.diff(small[start : cut + 10].astype(np.int16), axis=0)).mean(axis=(1, 2, 3))
-    at = cut - 1 - start
-    rivals = [side.max() for side in (steps[:at], steps[at + 1 :]) if side.size]
-    return steps[at] > 1.4 * min(rivals, default=0)
+def _stands_out(steps: np.ndarray) -> np.ndarray:
+    """Which steps exceed those on one side. Repeated frames make every other step of a pan look sudden."""
+    peaks = sliding_window_view(np.pad(steps[1:], (_RIVALS + 1, _RIVALS), constant_values=-1), _RIVALS).max(
+        axis=1
+    )
+    sides = np.stack([peaks[: len(steps)], peaks[_RIVALS + 1 :]])
+    rivals = np.where(sides < 0, sides.max(axis=0), sides).min(axis=0)  # an end of the video has no steps
+    return steps > 1.4 * rivals
 
 
 def _end_of_flash(samples: Sequence[Sample], cut: int, step: float) -> int | None:

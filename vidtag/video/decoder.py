@@ -35,12 +35,10 @@ class Sample:
 class Decoder:
     """Decodes with a stream's own codec context, so a second decoder needs the file opened again."""
 
-    def __init__(self, stream: VideoStream, threads: int, short_side: int, sparse: bool) -> None:
-        """`sparse` skips the frames that no other is predicted from."""
+    def __init__(self, stream: VideoStream, threads: int, short_side: int) -> None:
         self._codec = stream.codec_context
         self._codec.options = {"max_pixels": str(MAX_PIXELS)}
         self._codec.thread_type, self._codec.thread_count = "AUTO", threads
-        self._codec.skip_frame = "NONREF" if sparse else "DEFAULT"
         self._painter = Painter(float(stream.sample_aspect_ratio or 1), short_side)
         self._due: deque[float] = deque()
         self._previous: Sample | None = None
@@ -62,6 +60,10 @@ class Decoder:
             return None
         self._started = stretch if at_once else None
         return self._sample(frames[0], stretch.times[0])
+
+    def skip_unreferenced_frames(self) -> None:
+        """From now on, skip the frames that no other is predicted from."""
+        self._codec.skip_frame = "NONREF"
 
     def begin(self, stretch: Stretch) -> None:
         """Forget what came before, unless that was this stretch's own keyframe."""

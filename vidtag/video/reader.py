@@ -58,12 +58,9 @@ class Reader:
             self._packets = PacketReader(container, stream)
             self.frame_rate = self._packets.frame_rate
             self._small = stream.codec_context.width * stream.codec_context.height <= _SMALL_PIXELS
-            self._sparse = (
-                not (self._precise or self._small) and self._packets.stamped and self.frame_rate > 20
-            )
             threads = 1 if self._threads == 1 else 2 * self._threads
             origin, latest, passed = 0.0, -math.inf, None
-            for found in self._findings(Decoder(stream, threads, self._short_side, self._sparse)):
+            for found in self._findings(Decoder(stream, threads, self._short_side)):
                 self._heartbeat()
                 if isinstance(found, Verdict):
                     passed = found
@@ -86,9 +83,8 @@ class Reader:
         pending: deque[Future[list[Finding]]] = deque()
         for hop in self._hops():
             judge = history.judge_for(hop)
-            parallel = (
-                hop.first and hop.last and sum(len(s.packets) for s in hop.stretches) <= _PARALLEL_PACKETS
-            )
+            packets = sum(len(stretch.packets) for stretch in hop.stretches)
+            parallel = hop.first and hop.last and packets <= _PARALLEL_PACKETS * (2 if self._small else 1)
             if parallel:
                 pending.append(self._pool.submit(list, self._explore(hop, judge, None)))
             while pending and (not parallel or pending[0].done() or len(pending) > 4 * self._threads):
@@ -136,6 +132,8 @@ class Reader:
         """Decode in order, and stop as soon as the rest can be passed over."""
         if hop.first:
             decoder.begin(hop.stretches[0])
+            if self._packets.stamped and self.frame_rate > 20:
+                decoder.skip_unreferenced_frames()
         for stretch in hop.stretches:
             drain = stretch is hop.stretches[-1] and (hop.last is not None or hop.following is None)
             for sample in decoder.frames(stretch, self._packets, drain):
@@ -156,7 +154,7 @@ class Reader:
         if not hasattr(self._own, "decoder"):
             # One at a time, and closed at once: a long video's index is large, and the codec outlives it.
             with self._opening, open_video(self._path, ignore_editlist="1") as (_, stream):
-                self._own.decoder = Decoder(stream, 1, self._short_side, self._sparse)
+                self._own.decoder = Decoder(stream, 1, self._short_side)
         return self._own.decoder
 
 
