@@ -29,6 +29,7 @@ class Painter:
         """An upright picture in the right proportions, no larger than the source."""
         width, height = frame.width * self._pixel_aspect, frame.height
         scale = min(1, self._short_side / min(width, height), 4 * self._short_side / max(width, height))
+        scale = 1 if scale > 0.78 else scale  # shrinking a little costs more than it saves
         size = max(1, round(width * scale)), max(1, round(height * scale))
         picture = _convert(self._scaler, frame, size, "AREA", size)
         (a, b), (c, d) = self._display_matrix(frame)

@@ -117,7 +117,7 @@ def _has_burst(sizes: np.ndarray, key_size: int, ratio: float) -> bool:
     """Whether one packet, or a dozen in a row, stand far above the rest."""
     if len(sizes) < 6:
         return False
-    if sizes.max() > _SMALL * key_size and sizes.max() > 3 * np.percentile(sizes, 90):
+    if sizes.max() > _SMALL * key_size and sizes.max() > 3 * np.sort(sizes)[round(0.9 * (len(sizes) - 1))]:
         return True
     if len(sizes) < 24:
         return False
