@@ -1,5 +1,6 @@
 """Run the task in processes on this machine, so that a crash costs one video and nothing more."""
 
+import atexit
 import faulthandler
 import os
 import signal
@@ -7,6 +8,7 @@ import threading
 import time
 from collections import defaultdict
 from concurrent.futures.process import BrokenProcessPool
+from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +20,7 @@ from vidtag.extraction.settings import Recipe
 
 CRASHED = Bag("error", "the decoder crashed or hung on this file")
 _IDLE_SECONDS = 120
+_SLOW_TO_HASH_BYTES = 50 << 20
 
 # Kept between calls, so that a loop over `Model.tag` loads the encoder once. A worker's environment
 # decides which weights it finds, so they are kept apart by it.
@@ -57,6 +60,11 @@ class LocalWorkers:
         self._closed = False
 
     def digest(self, path: Path) -> str:
+        if path.stat().st_size > _SLOW_TO_HASH_BYTES:  # a worker can start up meanwhile
+            with self._lock:
+                if not (self._idle or self._busy or self._closed):
+                    self._idle.append(_new_pool())
+                    self._idle[-1].submit(_import_task)
         return content_digest(path, lambda: self._closed)
 
     def make_bag(self, path: Path, recipe: Recipe, videos_left: int) -> Bag:
@@ -85,6 +93,10 @@ class LocalWorkers:
             pool.shutdown(kill_workers=True)
 
 
+def _import_task() -> None:
+    import_module("vidtag.extraction.task")
+
+
 def _new_pool() -> loky.ProcessPoolExecutor:
     return loky.ProcessPoolExecutor(
         1,
@@ -104,4 +116,5 @@ def _start_worker(parent: int) -> None:
     started_by = parent if os.name == "posix" else os.getppid()  # Windows puts a launcher in between
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
     faulthandler.disable()
+    atexit.register(os._exit, 0)  # the parent waits, and there is nothing to tidy
     threading.Thread(target=leave_with_parent, daemon=True).start()

@@ -87,7 +87,8 @@ class Reader:
             parallel = hop.first and hop.last and packets <= _PARALLEL_PACKETS * (2 if self._small else 1)
             if parallel:
                 pending.append(self._pool.submit(list, self._explore(hop, judge, None)))
-            while pending and (not parallel or pending[0].done() or len(pending) > 4 * self._threads):
+            most = (4 if packets < 100 else 2) * self._threads  # each holds its pictures
+            while pending and (not parallel or pending[0].done() or len(pending) > most):
                 yield from pending.popleft().result()
             if not parallel:
                 yield from self._explore(hop, judge, streaming)

@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from statistics import median
 
 import numpy as np
@@ -39,6 +40,11 @@ class Hop:
     following: Stretch | None
     last: Sample | None
 
+    @cached_property
+    def change(self) -> float:
+        """The difference between the ends; 0 if one is unknown."""
+        return difference(self.first.sketch, self.last.sketch) if self.first and self.last else 0
+
 
 @dataclass(frozen=True)
 class Judge:
@@ -54,8 +60,7 @@ class Judge:
         key_size = stretch.packets[0].size
         if any(_has_burst(_sizes_after(each, first.time), key_size, 2) for each in hop.stretches):
             return Verdict.OPEN
-        change = difference(first.sketch, last.sketch)
-        if change < (ALIKE if stretch.ends_early else self.alike):
+        if hop.change < (ALIKE if stretch.ends_early else self.alike):
             still = seconds > _UNSEEN_STILL_SECONDS and moved_share(first.sketch, last.sketch) < _STILL_SHARE
             return Verdict.OPEN if still else Verdict.SAME_SHOT
         if len(hop.stretches) > 1 or not (sizes := _sizes_after(stretch, -np.inf)).size:
@@ -69,23 +74,19 @@ class Judge:
             short = last.time - stretch.times[0] < _UNSEEN_CHANGE_SECONDS
             no_room = short and sizes.max() < _SMALL * hop.following.packets[0].size
             steady = no_room and not _has_burst(sizes, key_size, 1.3)
-            at_end = change > UNRELATED and (steady or seconds < TOLERANCE_SECONDS)
+            at_end = hop.change > UNRELATED and (steady or seconds < TOLERANCE_SECONDS)
         return Verdict.CUT_AT_END if at_end else Verdict.OPEN
 
     def knowing(self, hop: Hop, middle: Sample | None) -> "Judge":
         """A cut changes only one half of a hop. What changes both is motion."""
-        if (
-            not (hop.first and middle and hop.last)
-            or difference(hop.first.sketch, hop.last.sketch) > UNRELATED
-        ):
+        if not (hop.first and middle and hop.last) or hop.change > UNRELATED:
             return self
         motion = min(difference(middle.sketch, end.sketch) for end in (hop.first, hop.last))
         return Judge(max(self.alike, min(1.35 * motion, UNRELATED)), self.thorough)
 
     def within(self, hop: Hop) -> "Judge":
         """For the rest of an opened hop: what was decoded must account for a good part of the change."""
-        change = difference(hop.first.sketch, hop.last.sketch) if hop.first and hop.last else 0
-        return Judge(min(self.alike, max(ALIKE, 0.7 * change)), self.thorough)
+        return Judge(min(self.alike, max(ALIKE, 0.7 * hop.change)), self.thorough)
 
 
 class History:
@@ -101,8 +102,8 @@ class History:
             seconds = hop.last.time - hop.first.time
             opened = hop.stretches[-1].ends_early and judge(hop) is Verdict.OPEN
             self._spare_seconds += seconds * (_FREE_SHARE - opened)
-            if (change := difference(hop.first.sketch, hop.last.sketch)) < UNRELATED:
-                self._changes.append(change)
+            if hop.change < UNRELATED:
+                self._changes.append(hop.change)
         return judge
 
 
