@@ -22,9 +22,7 @@ def evaluate(
     folds: Annotated[int, Option(min=2, metavar="N", help="Folds of cross-validation.")] = 5,
     seed: options.Seed = 0,
     format: Annotated[str | None, Option(metavar="table|json|html", help="How to print.")] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Its extension picks the format.")
-    ] = None,
+    output: options.Output = None,
     file_column: options.FileColumn = None,
     tag_columns: options.TagColumns = None,
     group_column: options.GroupColumn = None,

@@ -31,6 +31,10 @@ TagColumns = Annotated[
     list[str] | None, Option("--tag-column", metavar="NAME", help="A column of tags; repeatable.")
 ]
 GroupColumn = Annotated[str | None, Option(metavar="NAME", help="The column that marks related videos.")]
+Output = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Its extension picks the format.")
+]
+TableOrLines = Annotated[str, Option(metavar="table|jsonl", help="How to print.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Worker processes. Default: all cores.")
 ]
@@ -51,6 +55,10 @@ def one_of(value: str, choices: Collection[str], option: str) -> str:
     if (choice := value.strip().lower()) not in choices:
         raise VidtagError(f"{option} takes {', '.join(choices)}; not {value!r}.")
     return choice
+
+
+def is_table(format: str) -> bool:
+    return one_of(format, ("table", "jsonl"), "--format") == "table"
 
 
 def videos_in(paths: list[str]) -> list[Path]:

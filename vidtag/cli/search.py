@@ -18,7 +18,7 @@ def search(
     ],
     like: Annotated[Path | None, Option(metavar="IMAGE", help="Look for this picture.")] = None,
     top: Annotated[int, Option(min=1, metavar="N", help="How many videos to list.")] = 10,
-    format: Annotated[str, Option(metavar="table|jsonl", help="How to print.")] = "table",
+    format: options.TableOrLines = "table",
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
     no_cache: options.NoCache = False,
@@ -27,7 +27,7 @@ def search(
     """Find the videos and moments that match a text or a picture."""
     from vidtag import searching
 
-    as_table = options.one_of(format, ("table", "jsonl"), "--format") == "table"
+    as_table = options.is_table(format)
     no_text = like is not None and (len(words) == 1 or (words[0] and os.path.exists(words[0])))  # noqa: PTH110
     text, paths = (None, words) if no_text else (words[0], words[1:])
     if not paths:

@@ -9,6 +9,7 @@ from vidtag import defaults, export
 from vidtag.cli import options
 from vidtag.cli.output import Tally, destination
 from vidtag.errors import VidtagError
+from vidtag.wording import count
 
 if TYPE_CHECKING:
     from vidtag.model import Model
@@ -26,9 +27,7 @@ def tag(
     format: Annotated[
         str | None, Option("--format", metavar="FORMAT", help=f"{', '.join(export.FORMATS)}.")
     ] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Its extension picks the format.")
-    ] = None,
+    output: options.Output = None,
     write: Annotated[
         str | None, Option(metavar="xmp,nfo,vtt", help="Put sidecars beside the videos.")
     ] = None,
@@ -65,7 +64,7 @@ def tag(
         export.write(format, videos(), out, context)
     status = tally.finish()
     if unwritten:
-        log.warning("%d sidecar%s could not be written.", unwritten, "s" * (unwritten > 1))
+        log.warning("%s could not be written.", count(unwritten, "sidecar"))
     raise Exit(1 if unwritten else status)
 
 

@@ -27,7 +27,7 @@ def train(
     learner: Annotated[str, Option(metavar="L", help=f"One of {options.LEARNERS}.")] = defaults.LEARNER,
     seed: options.Seed = 0,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the tags as understood, and stop.")] = False,
-    format: Annotated[str, Option(metavar="table|jsonl", help="How to print.")] = "table",
+    format: options.TableOrLines = "table",
     file_column: options.FileColumn = None,
     tag_columns: options.TagColumns = None,
     group_column: options.GroupColumn = None,
@@ -39,7 +39,7 @@ def train(
     """Learn tags from labelled videos, and save a model."""
     from vidtag.labels import read_labels
 
-    as_table = options.one_of(format, ("table", "jsonl"), "--format") == "table"
+    as_table = options.is_table(format)
     labels = read_labels(
         videos, tags, file_column=file_column, tag_columns=tag_columns or (), group_column=group_column
     )

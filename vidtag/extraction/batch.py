@@ -66,7 +66,7 @@ class _Reading:
         stack.callback(self._drivers.shutdown, wait=False, cancel_futures=True)
         stack.callback(self._workers.close)
         self._started: deque[Future[Bag]] = deque()
-        self._total = len(paths)
+        total = len(paths)
         self._fill()
 
         from tqdm import tqdm
@@ -77,7 +77,7 @@ class _Reading:
         self._bar = stack.enter_context(
             tqdm(
                 desc="Reading",
-                total=self._total,
+                total=total,
                 unit="video",
                 disable=not resources.progress,
                 leave=False,
