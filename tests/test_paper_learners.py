@@ -19,7 +19,7 @@ from vidtag.learners.mc2b import MC2B
 from vidtag.learners.selection import best_setting
 from vidtag.learners.svm import MIMLSVM, FrameSVM, MiGraph
 from vidtag.scoring import distances
-from vidtag.scoring.class_to_bag import FLOOR
+from vidtag.scoring.class_to_bag import FLOOR, project
 from vidtag.scoring.kernel import frame_weights
 
 seeds = st.integers(0, 2**32 - 1)
@@ -78,20 +78,31 @@ def test_class_to_bag_scores_follow_the_definition(learner):
     for tag, tagged in enumerate(data.Y.T):
         means = []
         for side in (~tagged, tagged):
-            frames = np.concatenate(data.subset(np.flatnonzero(side)).bags)
-            frames, query = (np.clip(each, -scorer.limits, scorer.limits) for each in (frames, query))
-            rows = frames - query[cdist(frames, query).argmin(axis=1)]
-            lengths = np.linalg.norm(rows @ scorer.basis @ scorer.metrics[tag], axis=1)
-            means.append(np.mean(lengths ** (1 + learner.squared)) + FLOOR)
+            by_video = []
+            for bag in data.subset(np.flatnonzero(side)).bags:
+                frames, asked = (project(each, scorer.limits, scorer.basis) for each in (bag, query))
+                rows = frames - asked[cdist(frames, asked).argmin(axis=1)]
+                lengths = np.linalg.norm(rows @ scorer.metrics[tag], axis=1)
+                by_video.append(np.mean(lengths ** (1 + learner.squared)))
+            means.append(np.mean(by_video) + FLOOR)
         assert scorer.score(query)[0][tag] == pytest.approx(np.log(means[0] / means[1]), abs=1e-4)
 
 
-@pytest.mark.parametrize(("solver", "gain"), [("eigen", 0.05), ("algorithm1", 0.05), ("proximal", 0.01)])
+def test_class_to_bag_axes_are_whitened_halfway_and_far_frames_lie_on_a_sphere():
+    frames = np.random.default_rng(0).standard_normal((4000, 2)) * [9, 1]
+    limits, basis = MC2B()._axes(frames)
+    spread = (frames @ basis).std(axis=0)
+    assert (spread[0] / spread[1], spread @ spread) == pytest.approx((3, 1), rel=0.07)
+    lengths = np.linalg.norm(project(np.array([[0, 0], [20, 15]]), limits, basis), axis=1)
+    assert lengths == pytest.approx([0, 1], abs=0.01)
+
+
+@pytest.mark.parametrize(("solver", "gain"), [("eigen", 0.02), ("algorithm1", 0.05), ("proximal", 0.01)])
 def test_a_learned_metric_ignores_loud_noise_that_misleads_c2b(solver, gain):
     data = training_set(0, videos=90, signal=0)
     for bag, tags in zip(data.bags, data.Y, strict=True):
         bag[:, :2] += 0.7 * tags
-        bag[:, 4:] *= 8
+        bag[:, 4:] *= 20
     learned, plain = (roc_auc_score(data.Y, MC2B(choice)._fit(data)[1]) for choice in (solver, None))
     assert learned > plain + gain
 

@@ -14,8 +14,8 @@ from vidtag.learners.edges import Edges, link
 from vidtag.learners.folds import TrainingSet
 from vidtag.learners.selection import learnable
 from vidtag.learners.spread import feature_limits
-from vidtag.scoring.class_to_bag import ClassToBagScorer
-from vidtag.scoring.distances import thin
+from vidtag.scoring.class_to_bag import ClassToBagScorer, project
+from vidtag.scoring.distances import squared_lengths, thin
 
 SOLVERS = ("eigen", "proximal", "algorithm1", None)
 LEAST_GROUPS = 3
@@ -67,11 +67,8 @@ class MC2B(Learner):
     def _train(self, data: TrainingSet, learn: np.ndarray) -> ClassToBagScorer:
         """`learn` says which tags get a metric of their own."""
         rng = np.random.default_rng(self.random_state)
-        sample = thin(np.concatenate(thin_bags(data.bags, PCA_FRAMES, rng)), PCA_FRAMES)
-        limits = feature_limits(sample)
-        sample = np.clip(sample, -limits, limits)
-        basis = randomized_svd(sample, self.dimensions, n_iter=2, random_state=self.random_state)[2].T
-        frames = np.concatenate([np.clip(bag, -limits, limits) @ basis for bag in data.bags])
+        limits, basis = self._axes(thin(np.concatenate(thin_bags(data.bags, PCA_FRAMES, rng)), PCA_FRAMES))
+        frames = np.concatenate([project(bag, limits, basis) for bag in data.bags])
         sizes = [len(bag) for bag in data.bags]
         bounds, groups = np.cumsum([0, *sizes]), np.repeat(data.groups, sizes)
         order = rng.permutation(len(frames))
@@ -91,7 +88,19 @@ class MC2B(Learner):
             metrics.append(metric.astype(np.float32))
         used = np.unique(np.concatenate(inside + outside))
         near, far = (tuple(used.searchsorted(rows) for rows in side) for side in (inside, outside))
-        return ClassToBagScorer(limits, basis, frames[used], near, far, tuple(metrics), self.squared)
+        shares = np.repeat(1 / np.array(sizes, np.float32), sizes)[used]
+        return ClassToBagScorer(limits, basis, frames[used], shares, near, far, tuple(metrics), self.squared)
+
+    def _axes(self, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where to clip, and principal axes that are whitened halfway, with a total variance of 1.
+
+        Left as they are, the first few axes decide every distance; fully whitened, noise does.
+        """
+        limits = feature_limits(sample)
+        sample = np.clip(sample, -limits, limits)
+        _, lengths, axes = randomized_svd(sample, self.dimensions, n_iter=2, random_state=self.random_state)
+        basis = axes.T / np.sqrt(lengths + (0.01 * lengths[0] or 1))
+        return limits, basis / (np.sqrt(squared_lengths(sample @ basis).mean()) or 1)
 
     def _solve(self, A: Edges, B: Edges, U: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.solver == "eigen":

@@ -9,6 +9,16 @@ from vidtag.scoring.distances import nearest, squared_distances, squared_lengths
 
 FLOOR = 1e-4
 """Added to mean distances before their logarithm. The frames' total variance is about 1."""
+RADIUS = 0.5
+
+
+def project(bag: np.ndarray, limits: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Frames in the coordinates of `basis`. Those well beyond `RADIUS` come to lie on the unit sphere.
+
+    In many dimensions, a frame that is closer to the centre than the others would be near every class.
+    """
+    projected = np.clip(bag, -limits, limits) @ basis
+    return projected / np.sqrt(squared_lengths(projected) + RADIUS**2)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +32,11 @@ class ClassToBagScorer:
     limits: np.ndarray
     """(d,) features are clipped to ± these."""
     basis: np.ndarray
-    """(d, k) principal axes. Everything below is in their coordinates."""
+    """(d, k) for `project`. Everything below is in its coordinates."""
     frames: np.ndarray
     """(N, k) training frames."""
+    shares: np.ndarray
+    """(N,) their weights in the means: each video counts once, however long it is."""
     inside: tuple[np.ndarray, ...]
     """For each tag, the numbers of the frames that D+ averages over."""
     outside: tuple[np.ndarray, ...]
@@ -34,19 +46,19 @@ class ClassToBagScorer:
     squared: bool
 
     def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        projected = np.clip(bag, -self.limits, self.limits) @ self.basis
+        projected = project(bag, self.limits, self.basis)
         keyframes = np.zeros((len(bag), len(self.metrics)))
         for tag, metric, rows, n_inside in self._sides():
             for part, distances in squared_distances(projected @ metric, self.frames[rows] @ metric):
-                keyframes[part, tag] = self._contrast(distances, n_inside)
+                keyframes[part, tag] = self._contrast(distances, rows, n_inside)
         return self.score_video(bag), keyframes
 
     def score_video(self, bag: np.ndarray) -> np.ndarray:
-        projected = np.clip(bag, -self.limits, self.limits) @ self.basis
+        projected = project(bag, self.limits, self.basis)
         edges = self.frames - projected[nearest(self.frames, projected)]
         scores = np.zeros(len(self.metrics))
         for tag, metric, rows, n_inside in self._sides():
-            scores[tag] = self._contrast(squared_lengths(edges.take(rows, axis=0) @ metric), n_inside)
+            scores[tag] = self._contrast(squared_lengths(edges.take(rows, axis=0) @ metric), rows, n_inside)
         return scores
 
     def _sides(self) -> Iterator[tuple[int, np.ndarray, np.ndarray, int]]:
@@ -55,7 +67,11 @@ class ClassToBagScorer:
             if len(inside) and len(outside):
                 yield tag, self.metrics[tag], np.concatenate([inside, outside]), len(inside)
 
-    def _contrast(self, squares: np.ndarray, n_inside: int) -> np.ndarray:
+    def _contrast(self, squares: np.ndarray, rows: np.ndarray, n_inside: int) -> np.ndarray:
         distances = squares if self.squared else np.sqrt(squares)
-        near, far = distances[..., :n_inside].mean(axis=-1), distances[..., n_inside:].mean(axis=-1)
+        shares = self.shares[rows]
+        near, far = (
+            distances[..., side] @ shares[side] / shares[side].sum()
+            for side in (slice(n_inside), slice(n_inside, None))
+        )
         return np.log((far + FLOOR) / (near + FLOOR))
