@@ -20,10 +20,10 @@ from sklearn.preprocessing import normalize
 
 from vidtag import defaults, features, training
 from vidtag.bags import Bag
+from vidtag.dataset import Dataset, gather
 from vidtag.extraction import Resources, extract
 from vidtag.labels import read_labels
 from vidtag.model import Model, from_words
-from vidtag.training import Dataset
 
 FEATURES = features.parse(defaults.FEATURES)
 EXAMPLES = (2, 5, 10, 15)
@@ -46,7 +46,7 @@ class Task:
 
 def load(folder: Path) -> Task:
     train, test = (
-        training.gather(read_labels(folder / "videos", folder / table), FEATURES, Resources())
+        gather(read_labels(folder / "videos", folder / table), FEATURES, Resources())
         for table in ("train.csv", "test.csv")
     )
     test = replace(test, tags=train.tags, Y=test.Y[:, [test.tags.index(tag) for tag in train.tags]])

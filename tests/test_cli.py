@@ -13,7 +13,8 @@ import tiny_encoder
 from command import VIDTAG, json_lines, vidtag
 
 import vidtag as api
-from vidtag.cli.options import LEARNERS
+from vidtag import export
+from vidtag.cli.options import choose_format
 from vidtag.learners import NAMES
 
 CLASSIC = ("--features", "classic")
@@ -59,8 +60,20 @@ def test_every_learner_trains_saves_loads_and_tags(library, clip, learner):
     assert min(result.scores, key=result.scores.get) == "violet"
 
 
-def test_help_lists_every_learner():
-    assert sorted(LEARNERS.split(", ")) == sorted(NAMES)
+def test_the_format_is_named_or_comes_from_the_extension():
+    def choose(format, name):
+        return choose_format(format, name and Path(name), export.FORMATS, export.EXTENSIONS)
+
+    assert [choose(None, None), choose(None, "a.CSV"), choose("HTML", "a.csv")] == ["table", "csv", "html"]
+    with pytest.raises(api.VidtagError, match=r"'a\.mp4'.*--format"):
+        choose(None, "a.mp4")
+    with pytest.raises(api.VidtagError, match=r"table.*'pdf'"):
+        choose("pdf", None)
+
+
+def test_a_learner_may_be_typed_in_capitals(library):
+    vidtag("train", "videos", "tags.csv", *CLASSIC, "--learner", "MC2B")
+    assert api.load().learner == "mc2b"
 
 
 def test_a_rare_tag_or_a_broken_video_does_not_stop_training(library):
@@ -110,7 +123,7 @@ def test_its_own_csv_trains_and_is_protected_once_corrected(library, model_path)
         ("train videos tags.csv -o tags.csv", "not a vidtag model"),
         ("train videos tags.csv -o videos", "is a folder"),
         ("train videos tags.csv --features colour", "no feature 'colour'"),
-        ("train videos tags.csv --learner forest", "no learner 'forest'"),
+        ("train videos tags.csv --learner forest", "svm; not 'forest'"),
         ("evaluate videos tags.csv --format table -o tags.csv", "an input"),
         ("search videos", "Give a text"),
         ("search videos --like tags.csv", "not a picture"),

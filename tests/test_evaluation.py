@@ -20,8 +20,8 @@ from vidtag.bags import Bag
 from vidtag.cells import join_tags, protect
 from vidtag.errors import VidtagError
 from vidtag.evaluation import evaluate, job, plots, render
-from vidtag.evaluation.measures import MEASURES, measures, tag_figures
 from vidtag.evaluation.spread import bootstrap, spreads
+from vidtag.measures import MEASURES, measures, tag_figures
 
 SUBJECTS = ("cat", "dog", "owl")
 QUICK = {"features": "moments", "learners": "supervised", "folds": 3}
@@ -83,7 +83,7 @@ class Collection:
 @pytest.fixture
 def videos(tmp_path, monkeypatch):
     collection = Collection(tmp_path)
-    monkeypatch.setattr(training, "extract", collection.extract)
+    monkeypatch.setattr("vidtag.dataset.extract", collection.extract)
     return collection
 
 

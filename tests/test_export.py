@@ -7,7 +7,6 @@ import sys
 import weakref
 from dataclasses import asdict, replace
 from fractions import Fraction
-from pathlib import Path
 from urllib.parse import unquote_to_bytes
 from xml.etree import ElementTree
 
@@ -18,11 +17,10 @@ from tagged_videos import AWKWARD_NAMES, AWKWARD_TAGS, failed, tagged, write_cli
 
 from vidtag import export
 from vidtag.cells import restore, split_tags
-from vidtag.errors import VidtagError
 from vidtag.export.fcpxml import exact_rate, timecode_frames
-from vidtag.export.text import clock, printable
 from vidtag.labels import read_labels
 from vidtag.results import Segment
+from vidtag.text import clock, printable
 
 VIDEOS = [
     tagged("a.mp4", {"cat": 0.6, "dog": 0.93}),
@@ -54,14 +52,6 @@ def test_printable_text_is_one_line_of_legal_xml(text):
     element = ElementTree.Element("a")
     element.text = f"[{printable(text)}]"
     assert ElementTree.fromstring(ElementTree.tostring(element)).text.splitlines() == [element.text]
-
-
-def test_the_extension_chooses_the_format():
-    assert [export.format_for(Path(name)) for name in ("a.CSV", "a.html")] == ["csv", "html"]
-    with pytest.raises(VidtagError, match=r"'a\.mp4'.*--format"):
-        export.format_for(Path("a.mp4"))
-    with pytest.raises(VidtagError, match=r"'pdf'.*table"):
-        written("pdf", [])
 
 
 def test_importing_loads_no_writer():

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from vidtag.evaluation.measures import MEASURES, TagFigures, measures, tag_figures
+from vidtag.measures import MEASURES, TagFigures, measures, tag_figures
 
 Y = np.array([[1, 0, 0], [0, 1, 1], [1, 1, 0]])
 PROBA = np.array([[0.9, 0.2, 0.1], [0.7, 0.8, 0.3], [0.4, 0.1, 0.6]])

@@ -18,6 +18,7 @@ from vidtag.results import TaggedVideo, TagResult
 from vidtag.scan import find_videos
 from vidtag.scoring import Predictor, storage
 from vidtag.segments import find_segments, rounded
+from vidtag.spelling import tag_key
 
 MAX_WORDS = 10_000
 
@@ -108,7 +109,7 @@ def from_words(tags: str | Sequence[str] | None = None, *, weights: str | os.Pat
     given = names.vocabulary() if tags is None else split_tags(tags) if isinstance(tags, str) else tags
     spellings: dict[str, str] = {}
     for word in filter(None, map(str.strip, given)):
-        spellings.setdefault(word.casefold(), word)
+        spellings.setdefault(tag_key(word), word)
     if not 0 < len(spellings) <= MAX_WORDS:
         raise VidtagError(
             f'Give from 1 to {MAX_WORDS:,} tags, as in "dog,beach,night", not {len(spellings):,}.'

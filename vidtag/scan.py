@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vidtag.errors import VidtagError
+from vidtag.wording import count, some
 
 log = logging.getLogger(__name__)
 
@@ -84,10 +85,7 @@ class Scan:
 
     def report(self, *, routine: bool = True) -> None:
         """Log what could not be read and, if `routine`, what was hidden or not a video."""
-        causes = [
-            f"{paths[0]!r}{f' and {len(paths) - 1:,} more' if paths[1:] else ''} ({cause})"
-            for cause, paths in self._unusable.items()
-        ]
+        causes = [f"{some(paths, 1, repr)} ({cause})" for cause, paths in self._unusable.items()]
         if causes:
             log.warning("Could not read %s.", "; ".join(causes))
         others = [Path(path).name for path in self.other_files if not path.lower().endswith(_SIDECARS)]
@@ -95,9 +93,9 @@ class Scan:
         if others:
             kinds = Counter(extension(name) or "no extension" for name in others)
             commonest = ", ".join(kind for kind, _ in kinds.most_common(6)) + ", ..." * (len(kinds) > 6)
-            parts.append(f"{len(others):,} file{'s' * (len(others) > 1)} not named as video ({commonest})")
+            parts.append(f"{count(len(others), 'file')} not named as video ({commonest})")
         if self._hidden:
-            parts.append(f"{self._hidden:,} hidden or system item{'s' * (self._hidden > 1)}")
+            parts.append(count(self._hidden, "hidden or system item"))
         if parts and routine:
             log.info("Passed over %s.", " and ".join(parts))
 

@@ -1,7 +1,7 @@
 """List the shots and keyframes of videos."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
 from pathlib import Path
@@ -45,12 +45,17 @@ def find_shots(
     **options: Unpack[ResourceOptions],
 ) -> Iterator[ShotsResult]:
     """Yield the shots of each video. `precise` looks at every frame; `save_keyframes` names a folder."""
-    found = find_videos(paths)
     folder = None if save_keyframes is None else Path(save_keyframes)
+    return shots_of(find_videos(paths), precise, folder, Resources(**options))
+
+
+def shots_of(
+    found: Sequence[Path], precise: bool, folder: Path | None, resources: Resources
+) -> Iterator[ShotsResult]:
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
     stems: set[str] = set()
-    bags = extract(found, (), Resources(**options), precise=precise, large_pictures=folder is not None)
+    bags = extract(found, (), resources, precise=precise, large_pictures=folder is not None)
     for path, bag in zip(found, bags, strict=True):
         if bag.status == "error":
             yield ShotsResult(str(path), bag.status, bag.message, None, [])

@@ -5,51 +5,24 @@ import math
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Unpack
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from vidtag import defaults, names
 from vidtag import features as feature_table
-from vidtag.bags import Bag
+from vidtag.dataset import Dataset, gather
 from vidtag.errors import VidtagError
-from vidtag.evaluation.measures import tag_figures
-from vidtag.extraction import ResourceOptions, Resources, extract
+from vidtag.extraction import ResourceOptions, Resources
 from vidtag.labels import LabelledVideo, Labels, read_labels
 from vidtag.learners import MIN_EXAMPLES, create
+from vidtag.measures import tag_figures
 from vidtag.model import Model
 from vidtag.wording import quoted, some
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    """The readable videos among those labelled."""
-
-    paths: list[Path]
-    bags: list[Bag]
-    tags: list[str]
-    Y: np.ndarray
-    """(videos, tags) bool."""
-    groups: np.ndarray
-    """(videos,) equal for videos of one of the user's groups, and for duplicate files."""
-    splits: list[str | None]
-    features: tuple[str, ...]
-    failed: list[tuple[Path, str]]
-
-    def subset(self, rows: Sequence[int] | np.ndarray) -> Self:
-        return replace(
-            self,
-            paths=[self.paths[row] for row in rows],
-            bags=[self.bags[row] for row in rows],
-            Y=self.Y[rows],
-            groups=self.groups[rows],
-            splits=[self.splits[row] for row in rows],
-        )
 
 
 def train(
@@ -66,11 +39,7 @@ def train(
 ) -> Model:
     """Learn the tags of a folder's videos, from a tag file or else from folder names or yt-dlp's files."""
     labels = read_labels(
-        Path(videos),
-        None if tags is None else Path(tags),
-        file_column=file_column,
-        tag_columns=tag_columns,
-        group_column=group_column,
+        videos, tags, file_column=file_column, tag_columns=tag_columns, group_column=group_column
     )
     return train_on(labels, features, learner, seed, Resources(**options))
 
@@ -86,29 +55,6 @@ def train_on(labels: Labels, features: str, learner: str, seed: int, resources: 
     dataset = gather(replace(labels, videos=training, tags=usable), feature_names, resources)
     model = fit(dataset, learner, seed, resources.weights)
     return replace(model, trained_on=_examples(dataset, training), unread=[str(p) for p, _ in dataset.failed])
-
-
-def gather(labels: Labels, features: tuple[str, ...], resources: Resources) -> Dataset:
-    """Extract the bags of labelled videos. Those that cannot be read are named and left out."""
-    videos, bags, failed = [], [], []
-    extracted = extract([video.path for video in labels.videos], features, resources)
-    for video, bag in zip(labels.videos, extracted, strict=True):
-        if bag.status == "error":
-            log.warning("Left out %r: %s.", str(video.path), bag.message)
-            failed.append((video.path, str(bag.message)))
-            continue
-        if bag.status == "partial":
-            log.warning("Used what could be read of %r: %s.", str(video.path), bag.message)
-        videos.append(video)
-        bags.append(bag)
-    if not videos:
-        raise VidtagError("None of the labelled videos could be read.")
-    columns = {tag: column for column, tag in enumerate(labels.tags)}
-    Y = np.zeros((len(videos), len(columns)), bool)
-    for row, video in enumerate(videos):
-        Y[row, [columns[tag] for tag in video.tags if tag in columns]] = True
-    paths, splits = [video.path for video in videos], [video.split for video in videos]
-    return Dataset(paths, bags, labels.tags, Y, _groups(videos, bags), list(splits), features, failed)
 
 
 def fit(dataset: Dataset, learner: str, seed: int, weights: Path | None = None) -> Model:
@@ -141,6 +87,11 @@ def fit(dataset: Dataset, learner: str, seed: int, weights: Path | None = None) 
     )
 
 
+def has_enough(examples: int, videos: int) -> bool:
+    """Whether a tag that `examples` of the training `videos` have can be learned."""
+    return MIN_EXAMPLES <= examples < videos
+
+
 def _learnable(tags: Sequence[str], examples: Mapping[str, int], videos: int) -> list[str]:
     """The tags with enough videos that have them and some that do not; the others are named."""
     rare = [tag for tag in tags if examples[tag] < MIN_EXAMPLES]
@@ -149,7 +100,7 @@ def _learnable(tags: Sequence[str], examples: Mapping[str, int], videos: int) ->
         log.warning("Left out, with fewer than %d examples: %s.", MIN_EXAMPLES, some(rare, 50, quoted))
     if everywhere:
         log.warning("Left out, because every video has it: %s.", some(everywhere, 50, quoted))
-    if usable := [tag for tag in tags if MIN_EXAMPLES <= examples[tag] < videos]:
+    if usable := [tag for tag in tags if has_enough(examples[tag], videos)]:
         return usable
     raise VidtagError(
         f"No tag can be learned. A tag needs at least {MIN_EXAMPLES} videos that have it, and one that does "
@@ -166,16 +117,6 @@ def _examples(dataset: Dataset, videos: Sequence[LabelledVideo]) -> dict[str, di
         example = examples.setdefault(bag.digest, {"tags": [], "group": group if sizes[group] > 1 else None})
         example["tags"] += [tag for tag in tags[path] if tag not in example["tags"]]
     return examples
-
-
-def _groups(videos: Sequence[LabelledVideo], bags: Sequence[Bag]) -> np.ndarray:
-    related = DisjointSet(bag.digest for bag in bags)
-    first: dict[str, str] = {}
-    for video, bag in zip(videos, bags, strict=True):
-        if video.group:
-            related.merge(bag.digest, first.setdefault(video.group, bag.digest))
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(related[bag.digest], len(numbers)) for bag in bags])
 
 
 def _figure(value: float) -> float | None:

@@ -18,8 +18,8 @@ from systems import LEARNERS, Answer, answer, answer_tsvm, pick
 from tasks import BINARY, MULTI_LABEL, VIDEOS, Task, by_frame_tags, load, splice
 
 from vidtag.errors import VidtagError
-from vidtag.evaluation.measures import MEASURES, measures
 from vidtag.learners import RelaxedMIL
+from vidtag.measures import MEASURES, measures
 
 SETS = BINARY + MULTI_LABEL + VIDEOS
 FIVE = ("hamming_loss", "one_error", "coverage", "ranking_loss", "average_precision")

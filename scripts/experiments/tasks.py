@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from vidtag import features
+from vidtag.dataset import gather
 from vidtag.extraction import Resources
 from vidtag.labels import read_labels
 from vidtag.learners.folds import TrainingSet, make_folds
-from vidtag.training import gather
 
 BINARY = ("musk1", "musk2", "elephant", "fox", "tiger")
 MULTI_LABEL = ("birds", "scene", "reuters")

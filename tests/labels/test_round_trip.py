@@ -14,7 +14,8 @@ from tag_files import as_csv, as_xlsx, labels_from, tags_of, touch
 from vidtag import export
 from vidtag.cells import csv_line, join_tags, protect
 from vidtag.errors import VidtagError
-from vidtag.labels import holds_own_tags, tag_key
+from vidtag.labels import holds_own_tags
+from vidtag.spelling import tag_key
 
 WORDS = [
     "cat",

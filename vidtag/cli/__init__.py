@@ -14,7 +14,7 @@ import typer
 from vidtag import __version__
 from vidtag.cli import cache, evaluate, info, search, shots, tag, train
 from vidtag.errors import VidtagError
-from vidtag.export.text import printable
+from vidtag.text import printable
 
 app = typer.Typer(
     no_args_is_help=True,

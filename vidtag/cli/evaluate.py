@@ -8,7 +8,7 @@ from vidtag.cli import options
 from vidtag.cli.output import destination
 from vidtag.errors import VidtagError
 
-_FORMATS = {".txt": "table", ".json": "json", ".html": "html", ".htm": "html"}
+_EXTENSIONS = {".txt": "table", ".json": "json", ".html": "html", ".htm": "html"}
 
 
 def evaluate(
@@ -38,16 +38,14 @@ def evaluate(
         raise VidtagError(
             "A model has its own features and learner. Give --model, or --features and --learner."
         )
-    if output and not format:
-        format = _FORMATS[options.one_of(output.suffix, _FORMATS, "Without --format, -o")]
-    format = options.one_of(format or "table", ("table", "json", "html"), "--format")
+    format = options.choose_format(format, output, evaluation.FORMATS, _EXTENSIONS)
     with destination(output, filter(None, (tags, model))) as out:
         result = evaluation.evaluate(
             videos,
             tags,
             model=model,
             features=features,
-            learners=[name.strip().lower() for name in learner.split(",")],
+            learners=[options.one_of(name, defaults.LEARNERS, "--learner") for name in learner.split(",")],
             folds=folds,
             seed=seed,
             file_column=file_column,

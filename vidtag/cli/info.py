@@ -5,7 +5,7 @@ from typer import Argument
 
 from vidtag import defaults
 from vidtag.cli.output import print_table
-from vidtag.export.text import json_line, printable
+from vidtag.text import json_line, printable
 
 if TYPE_CHECKING:
     from vidtag.model import Model

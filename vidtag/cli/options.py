@@ -1,11 +1,12 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from vidtag import defaults
 from vidtag.errors import VidtagError
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ Features = Annotated[
         help="Any of moments, histogram, tamura (together: classic), siglip, dinov2, joined by +.",
     ),
 ]
-LEARNERS = "relaxed-mil, mc2b, strict-mil, supervised, c2b, s-c2b, krm, kde, migraph, mimlsvm+, svm"
+LEARNERS = ", ".join(defaults.LEARNERS)
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")]
 FileColumn = Annotated[str | None, Option(metavar="NAME", help="The column of videos: header or number.")]
 TagColumns = Annotated[
@@ -57,6 +58,18 @@ def one_of(value: str, choices: Collection[str], option: str) -> str:
     return choice
 
 
+def choose_format(
+    format: str | None, output: Path | None, formats: Collection[str], extensions: Mapping[str, str]
+) -> str:
+    """The format that is named, or else the one that the output's extension stands for, or else a table."""
+    if output and not format and not (format := extensions.get(output.suffix.lower())):
+        raise VidtagError(
+            f"Cannot tell a format from the name {str(output)!r}. "
+            f"End it in one of {', '.join(extensions)}, or give --format."
+        )
+    return one_of(format or "table", formats, "--format")
+
+
 def is_table(format: str) -> bool:
     return one_of(format, ("table", "jsonl"), "--format") == "table"
 
@@ -65,5 +78,9 @@ def videos_in(paths: list[str]) -> list[Path]:
     from vidtag.scan import find_videos
 
     if not (found := find_videos(paths)):
-        raise VidtagError(f"There are no videos in {', '.join(map(repr, paths))}.")
+        raise no_videos(paths)
     return found
+
+
+def no_videos(paths: list[str]) -> VidtagError:
+    return VidtagError(f"There are no videos in {', '.join(map(repr, paths))}.")

@@ -11,11 +11,13 @@ from typing import TextIO
 
 from vidtag.atomic import replacing
 from vidtag.errors import VidtagError
-from vidtag.export.text import aligned
 from vidtag.scan import VIDEO_EXTENSIONS, extension
+from vidtag.text import aligned
 from vidtag.wording import count
 
 log = logging.getLogger(__name__)
+
+_OUTCOMES = {"ok": "read", "partial": "read in part", "error": "could not be read"}
 
 
 @contextmanager
@@ -69,11 +71,11 @@ class Tally:
     def finish(self) -> int:
         """Log the summary, and return the exit status."""
         total, seconds = self._statuses.total(), time.monotonic() - self._started
-        partial, failed = self._statuses["partial"], self._statuses["error"]
-        if total > 1 or partial or failed:
-            parts = [f"{self._statuses['ok']:,} read"]
-            parts += [f"{partial:,} read in part"] * bool(partial) + [f"{failed:,} could not be read"] * bool(
-                failed
-            )
+        if total > 1 or self._statuses["ok"] < total:
+            parts = [
+                f"{self._statuses[status]:,} {outcome}"
+                for status, outcome in _OUTCOMES.items()
+                if self._statuses[status] or status == "ok"
+            ]
             log.info("%s in %.1f s: %s.", count(total, "video"), seconds, ", ".join(parts))
-        return 1 if failed else 0
+        return 1 if self._statuses["error"] else 0

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 from vidtag.cli import options
 from vidtag.cli.output import print_table
 from vidtag.errors import VidtagError
-from vidtag.export.text import clock, json_line
+from vidtag.text import clock, json_line
 
 
 def search(
@@ -36,7 +36,7 @@ def search(
         text, *paths, like=like, top=top, **options.resources(jobs, cluster, no_cache, weights)
     )
     if not result.hits and not result.unread:
-        raise VidtagError(f"There are no videos in {', '.join(map(repr, paths))}.")
+        raise options.no_videos(paths)
     if as_table:
         rows = [
             (f"{hit.score:.2f}", clock(hit.best_time), f"{clock(hit.start)}-{clock(hit.end)}", hit.path)

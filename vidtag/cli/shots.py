@@ -8,7 +8,7 @@ from typer import Exit, Option
 from vidtag.cells import csv_line, protect
 from vidtag.cli import options
 from vidtag.cli.output import Tally, print_table
-from vidtag.export.text import clock, json_line, printable
+from vidtag.text import clock, json_line, printable
 
 if TYPE_CHECKING:
     from vidtag.shots import ShotsResult
@@ -24,14 +24,15 @@ def shots(
     no_cache: options.NoCache = False,
 ) -> None:
     """List the shots and keyframes of videos."""
-    from vidtag.shots import find_shots
+    from vidtag.extraction import Resources
+    from vidtag.shots import shots_of
 
     format = options.one_of(format, _PRINTERS, "--format")
     found, tally = options.videos_in(paths), Tally()
     if format == "csv":
         print("file,shot,start,end,keyframes,status,message")
-    resources = options.resources(jobs, cluster, no_cache, None)
-    for result in find_shots(*found, precise=precise, save_keyframes=save_keyframes, **resources):
+    resources = Resources(**options.resources(jobs, cluster, no_cache, None))
+    for result in shots_of(found, precise, save_keyframes, resources):
         tally.add(result.status)
         _PRINTERS[format](result)
         sys.stdout.flush()

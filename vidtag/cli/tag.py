@@ -39,8 +39,7 @@ def tag(
     """Say which tags videos have, and when."""
     from vidtag.extraction import Resources
 
-    format = format or (export.format_for(output) if output else "table")
-    format = options.one_of(format, export.FORMATS, "--format")
+    format = options.choose_format(format, output, export.FORMATS, export.EXTENSIONS)
     sidecars = (
         [options.one_of(kind, export.SIDECARS, "--write") for kind in write.split(",")] if write else []
     )

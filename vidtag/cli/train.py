@@ -9,7 +9,7 @@ from vidtag import defaults
 from vidtag.cli import options
 from vidtag.cli.info import print_figures
 from vidtag.cli.output import print_table
-from vidtag.export.text import json_line, printable
+from vidtag.text import json_line, printable
 
 if TYPE_CHECKING:
     from vidtag.labels import Labels
@@ -40,6 +40,7 @@ def train(
     from vidtag.labels import read_labels
 
     as_table = options.is_table(format)
+    learner = options.one_of(learner, defaults.LEARNERS, "--learner")
     labels = read_labels(
         videos, tags, file_column=file_column, tag_columns=tag_columns or (), group_column=group_column
     )

@@ -5,7 +5,7 @@ from math import isnan
 from typing import Any
 
 from vidtag.evaluation.results import Evaluation
-from vidtag.export.text import json_line
+from vidtag.text import json_line
 
 
 def render(evaluation: Evaluation) -> str:

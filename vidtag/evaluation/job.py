@@ -5,7 +5,6 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -13,16 +12,18 @@ from tqdm import tqdm
 
 from vidtag import defaults
 from vidtag import features as feature_table
+from vidtag.dataset import gather
 from vidtag.errors import VidtagError
 from vidtag.evaluation import splits
 from vidtag.evaluation.predictions import predict
 from vidtag.evaluation.results import Evaluation
 from vidtag.evaluation.summary import summarise
 from vidtag.extraction import ResourceOptions, Resources
-from vidtag.labels import Labels, read_labels, tag_key
+from vidtag.labels import Labels, read_labels
 from vidtag.learners import MIN_EXAMPLES, create
 from vidtag.model import Model, load
-from vidtag.training import fit, gather
+from vidtag.spelling import tag_key
+from vidtag.training import fit
 from vidtag.wording import count, quoted, some
 
 log = logging.getLogger(__name__)
@@ -56,11 +57,7 @@ def evaluate(
     if folds < 2:
         raise VidtagError(f"Cross-validation needs 2 folds or more, not {folds}.")
     labels = read_labels(
-        Path(videos),
-        None if tags is None else Path(tags),
-        file_column=file_column,
-        tag_columns=tag_columns,
-        group_column=group_column,
+        videos, tags, file_column=file_column, tag_columns=tag_columns, group_column=group_column
     )
     if model is None:
         return _compare(labels, feature_table.parse(features), names, folds, seed, resources)

@@ -2,20 +2,20 @@
 
 from base64 import b64encode
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from vidtag.evaluation import plots
-from vidtag.evaluation.measures import MEASURES
 from vidtag.evaluation.results import Evaluation
 from vidtag.evaluation.text import figure
-from vidtag.export.text import clock, printable
+from vidtag.measures import MEASURES
+from vidtag.text import clock, printable
 from vidtag.wording import count
 
 
 def render(evaluation: Evaluation) -> str:
     environment = Environment(
-        loader=PackageLoader("vidtag.evaluation"),
+        loader=ChoiceLoader([PackageLoader("vidtag.evaluation"), PackageLoader("vidtag.export")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

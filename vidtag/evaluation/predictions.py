@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vidtag.dataset import Dataset
 from vidtag.evaluation.results import Doubt, Suspect
-from vidtag.labels import tag_key
 from vidtag.model import Model
-from vidtag.training import Dataset
+from vidtag.spelling import tag_key
 
 
 @dataclass(frozen=True, eq=False)

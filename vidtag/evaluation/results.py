@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from vidtag.evaluation.measures import TagFigures
+from vidtag.measures import TagFigures
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from itertools import compress
 
 import numpy as np
 
+from vidtag.dataset import Dataset
 from vidtag.errors import VidtagError
 from vidtag.learners import MIN_EXAMPLES
 from vidtag.learners.folds import Fold, make_folds
-from vidtag.training import Dataset
+from vidtag.training import has_enough
 
 NEEDS = (
     f"Apart from the videos being scored and their groups, a tag needs {MIN_EXAMPLES} videos that have it "
@@ -40,8 +41,7 @@ def with_learnable_tags(dataset: Dataset, folds: list[Fold]) -> Dataset:
     """Keep the tags that every fold can learn, so that the folds measure the same thing."""
     learnable = np.ones(len(dataset.tags), bool)
     for train, _ in folds:
-        examples = dataset.Y[train].sum(axis=0)
-        learnable &= (examples >= MIN_EXAMPLES) & (examples < len(train))
+        learnable &= [has_enough(examples, len(train)) for examples in dataset.Y[train].sum(axis=0)]
     tags = require_tags(list(compress(dataset.tags, learnable)))
     return replace(dataset, tags=tags, Y=dataset.Y[:, learnable])
 

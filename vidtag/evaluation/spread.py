@@ -6,7 +6,7 @@ and all of them are measured at once; calling scikit-learn for each tag of each 
 
 import numpy as np
 
-from vidtag.evaluation.measures import MEASURES, video_measures
+from vidtag.measures import MEASURES, video_measures
 
 RESAMPLES = 400
 

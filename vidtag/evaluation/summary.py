@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from vidtag.evaluation.measures import measures, tag_figures
+from vidtag.dataset import Dataset
 from vidtag.evaluation.predictions import Predictions, suspects
 from vidtag.evaluation.results import Estimate, Evaluation, LearnerResult, TagEstimate
 from vidtag.evaluation.spread import bootstrap, spreads
-from vidtag.training import Dataset
+from vidtag.measures import measures, tag_figures
 
 
 def summarise(

@@ -1,9 +1,9 @@
 """An evaluation for a person at a terminal."""
 
-from vidtag.evaluation.measures import MEASURES
 from vidtag.evaluation.results import Evaluation
 from vidtag.evaluation.text import figure, with_spread
-from vidtag.export.text import aligned, clock, printable
+from vidtag.measures import MEASURES
+from vidtag.text import aligned, clock, printable
 
 MOST_SUSPECTS = 10
 

@@ -9,8 +9,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from vidtag.errors import VidtagError
-
 if TYPE_CHECKING:
     from vidtag.results import TaggedVideo
 
@@ -27,7 +25,7 @@ SIDECARS = {
     "nfo": "vidtag.export.sidecars.nfo",
     "vtt": "vidtag.export.sidecars.vtt",
 }
-_EXTENSIONS = {
+EXTENSIONS = {
     ".txt": "table",
     ".csv": "csv",
     ".jsonl": "jsonl",
@@ -49,19 +47,9 @@ class Context:
     """`Model.trained_on`: the user's own tags, by the digest of a video."""
 
 
-def format_for(path: Path) -> str:
-    """The format that a file name asks for."""
-    if format := _EXTENSIONS.get(path.suffix.lower()):
-        return format
-    raise VidtagError(
-        f"Cannot tell a format from the name {str(path)!r}. "
-        f"End it in one of {', '.join(_EXTENSIONS)}, or give --format."
-    )
-
-
 def write(format: str, videos: Iterable["TaggedVideo"], out: TextIO, context: Context) -> None:
     """Write each video as it arrives. `out` is UTF-8, opened with `newline=""`."""
-    import_module(_choose(FORMATS, format, "format")).write(videos, out, context)
+    import_module(FORMATS[format]).write(videos, out, context)
 
 
 def write_sidecar(kind: str, video: "TaggedVideo") -> None:
@@ -69,12 +57,5 @@ def write_sidecar(kind: str, video: "TaggedVideo") -> None:
 
     A `VidtagError` or `OSError` concerns this one file, which is then left as it was.
     """
-    module = _choose(SIDECARS, kind, "sidecar")
     if video.result.status != "error":
-        import_module(module).write(video.result)
-
-
-def _choose(modules: dict[str, str], name: str, what: str) -> str:
-    if name not in modules:
-        raise VidtagError(f"Unknown {what} {name!r}. Choose from {', '.join(modules)}.")
-    return modules[name]
+        import_module(SIDECARS[kind]).write(video.result)

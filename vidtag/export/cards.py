@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from vidtag.cells import protect
 from vidtag.export import Context
-from vidtag.export.text import printable
 from vidtag.results import TaggedVideo
+from vidtag.text import printable
 
 _MOST_STEPS = 120
 _UNCHOSEN_TIMELINES = 10

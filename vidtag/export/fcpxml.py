@@ -11,8 +11,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from vidtag.export import Context
 from vidtag.export.embedded import read_embedded
-from vidtag.export.text import editor_keyword, printable
 from vidtag.results import TaggedVideo
+from vidtag.text import editor_keyword, printable
 
 _UNKNOWN_RATE = 25
 

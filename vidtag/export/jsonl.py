@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import TextIO
 
 from vidtag.export import Context
-from vidtag.export.text import json_line
 from vidtag.results import TaggedVideo
+from vidtag.text import json_line
 
 
 def write(videos: Iterable[TaggedVideo], out: TextIO, context: Context) -> None:

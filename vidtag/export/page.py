@@ -14,8 +14,8 @@ from typing import TextIO
 
 from vidtag.export import Context
 from vidtag.export.cards import card, choose_keyframes, thousandths
-from vidtag.export.text import json_line
 from vidtag.results import TaggedVideo
+from vidtag.text import json_line
 
 _SCRIPTS = ("reviews.js", "labels.js", "filters.js", "cards.js", "player.js", "page.js")
 # As the page grows, later videos get fewer pictures: (megabytes so far, pictures of a short video).
@@ -23,6 +23,7 @@ _PICTURES = ((15, 6), (40, 4), (120, 2))
 
 
 def write(videos: Iterable[TaggedVideo], out: TextIO, context: Context) -> None:
+    out.write(_template("head.html"))
     out.write(Template(_template("page.html")).substitute(style=_template("page.css")))
     with TemporaryFile("w+", encoding="ascii", newline="") as pictures:
         size = 0

@@ -8,8 +8,8 @@ from typing import TextIO
 
 from vidtag.cells import csv_line
 from vidtag.export import Context
-from vidtag.export.text import editor_keyword, printable
 from vidtag.results import TaggedVideo
+from vidtag.text import editor_keyword, printable
 
 log = logging.getLogger(__name__)
 

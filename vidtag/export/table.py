@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from vidtag.export import Context
-from vidtag.export.text import clock, printable, width
 from vidtag.results import TaggedVideo, TagResult
+from vidtag.text import clock, printable, width
 
 _WIDEST_TAG = 24
 _MOST_RANGES = 4

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 from vidtag import features as feature_table
 from vidtag.bags import Bag
 from vidtag.errors import VideoError
-from vidtag.extraction.cache import Cache, is_settled, stamp
+from vidtag.extraction.cache import Cache
+from vidtag.extraction.identity import is_settled, stamp
 from vidtag.extraction.settings import Recipe, Resources
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import vidtag
 from vidtag import features
 from vidtag.bags import Bag
 from vidtag.errors import VideoError, VidtagError
-from vidtag.extraction.cache import content_digest
+from vidtag.extraction.identity import content_digest
 from vidtag.extraction.settings import EXTRACTOR_VERSION, Recipe
 from vidtag.extraction.workers import CRASHED, run_task
 

@@ -15,7 +15,7 @@ from typing import Protocol
 import loky
 
 from vidtag.bags import Bag
-from vidtag.extraction.cache import content_digest
+from vidtag.extraction.identity import content_digest
 from vidtag.extraction.settings import Recipe
 
 CRASHED = Bag("error", "the decoder crashed or hung on this file")

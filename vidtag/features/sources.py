@@ -1,5 +1,6 @@
 """Get hold of an encoder's published files: from a folder of the user's, or from Hugging Face."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Sequence
@@ -21,8 +22,7 @@ def digest(files: Sequence[Path]) -> str:
     state = xxhash.xxh3_64()
     for path in files:
         with path.open("rb") as file:
-            while chunk := file.read(1 << 18):
-                state.update(chunk)
+            hashlib.file_digest(file, lambda: state)  # type: ignore[arg-type, return-value]
     return state.hexdigest()
 
 

@@ -9,8 +9,8 @@ from vidtag.errors import VidtagError
 from vidtag.labels.columns import Column, Columns
 from vidtag.labels.headers import NO, Role, mark
 from vidtag.labels.matching import looks_like_video
-from vidtag.labels.records import tag_key
 from vidtag.labels.sheets import Row
+from vidtag.spelling import tag_key
 from vidtag.wording import quoted
 
 _NO_TAGS = frozenset({"-", "–", "—"})

@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from vidtag.errors import VidtagError
-from vidtag.labels.records import SPLIT_NAMES, LabelledVideo, Labels, collect, splits_for, tag_key
+from vidtag.labels.records import SPLIT_NAMES, LabelledVideo, Labels, collect, splits_for
+from vidtag.spelling import tag_key
 from vidtag.wording import count, quoted, some
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from enum import Enum
 
-from vidtag.labels.records import tag_key
+from vidtag.spelling import tag_key
 
 
 class Role(Enum):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from vidtag.errors import VidtagError
+from vidtag.spelling import tag_key
 
 MAX_TAGS = 100_000
 
@@ -40,11 +41,6 @@ class Labels:
     tags: list[str]
     description: str
     """Which shape and columns were understood."""
-
-
-def tag_key(tag: str) -> str:
-    """Equal for spellings of one tag that differ in letter case, Unicode form or white space."""
-    return " ".join(unicodedata.normalize("NFKC", tag).casefold().split())
 
 
 def splits_for(names: Iterable[str]) -> dict[str, Split]:

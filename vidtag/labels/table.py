@@ -8,13 +8,15 @@ from pathlib import Path
 
 from vidtag.errors import VidtagError
 from vidtag.labels.cell_tags import tags_by_row
-from vidtag.labels.columns import Column, ColumnOptions, Columns, choose_columns, status_column
+from vidtag.labels.columns import Column, ColumnOptions, Columns
 from vidtag.labels.headers import NO, YES, Role, key, role_of
 from vidtag.labels.layout import Layout, find_layouts
 from vidtag.labels.matching import Evidence, Matches, VideoIndex, looks_like_video
-from vidtag.labels.records import SPLIT_NAMES, LabelledVideo, Labels, Split, collect, splits_for, tag_key
+from vidtag.labels.records import SPLIT_NAMES, LabelledVideo, Labels, Split, collect, splits_for
 from vidtag.labels.report import Mention, report
+from vidtag.labels.roles import choose_columns, status_column
 from vidtag.labels.sheets import SAVE_AS, SEPARATORS, Row, read_sheets
+from vidtag.spelling import tag_key
 from vidtag.wording import count, quoted, some
 
 log = logging.getLogger(__name__)

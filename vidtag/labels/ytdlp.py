@@ -6,8 +6,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from vidtag.labels.records import LabelledVideo, Labels, collect, tag_key
+from vidtag.labels.records import LabelledVideo, Labels, collect
 from vidtag.labels.sheets import MAX_BYTES
+from vidtag.spelling import tag_key
 from vidtag.wording import count, quoted, some
 
 log = logging.getLogger(__name__)

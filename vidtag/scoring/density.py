@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vidtag.scoring.calibration import sigmoid
 from vidtag.scoring.distances import squared_distances
 
 
@@ -17,7 +18,7 @@ def gaussian(distances: np.ndarray, width: float) -> np.ndarray:
 
 def sum_rule(log_ratios: np.ndarray) -> np.ndarray:
     """The log odds of the mean probability over the first axis."""
-    probability = (1 / (1 + np.exp(-log_ratios, dtype=np.float64))).mean(axis=0)
+    probability = sigmoid(log_ratios.astype(float)).mean(axis=0)
     return np.log(probability / (1 - probability))
 
 

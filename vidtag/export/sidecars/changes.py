@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from vidtag.export.text import printable
-from vidtag.labels import tag_key
 from vidtag.results import TagResult
+from vidtag.spelling import tag_key
+from vidtag.text import printable
 
 
 def to_add(result: TagResult, known: Iterable[str]) -> list[str]:

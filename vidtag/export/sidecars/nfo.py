@@ -11,9 +11,9 @@ from urllib.parse import quote, unquote
 
 from lxml import etree
 
-from vidtag.export.sidecars import files
+from vidtag.export.sidecars import elements, files
 from vidtag.export.sidecars.changes import to_add, to_retract
-from vidtag.export.sidecars.files import text_of
+from vidtag.export.sidecars.elements import text_of
 from vidtag.results import TagResult
 from vidtag.scan import VIDEO_EXTENSIONS
 
@@ -28,10 +28,10 @@ def write(result: TagResult) -> None:
     video = Path(result.path)
     path = _place(video)
     content = files.read(path)
-    root = files.parse_xml(b"<movie/>" if content is None else content, path)
-    before = files.xml_bytes(root)
+    root = elements.parse_xml(b"<movie/>" if content is None else content, path)
+    before = elements.xml_bytes(root)
     _merge(root, result, path)
-    if (after := files.xml_bytes(root)) != before:
+    if (after := elements.xml_bytes(root)) != before:
         files.save(path, after)
 
 
@@ -46,20 +46,20 @@ def _merge(root: etree._Element, result: TagResult, path: Path) -> None:
     retracted = to_retract(result, map(text_of, ours))
     for entry in ours:
         if text_of(entry) in retracted:
-            files.remove(entry)
+            elements.remove(entry)
     for element in root.findall("tag"):
         if text_of(element) in retracted and text_of(element) not in shared:
-            files.remove(element)
+            elements.remove(element)
 
     known = [tag for tag in map(text_of, root.findall("tag")) if tag not in shared]
     added = to_add(result, [*known, *map(text_of, ours)])
     for tag in added:
         if tag not in shared:
-            files.append(root, "tag", tag)
+            elements.append(root, "tag", tag)
     if added and root.find("vidtag") is None:
-        files.append(root, "vidtag")
+        elements.append(root, "vidtag")
     for tag in added:
-        files.append(root.find("vidtag"), "added", tag).set("video", label)
+        elements.append(root.find("vidtag"), "added", tag).set("video", label)
 
 
 def _is_orphan(entry: etree._Element, path: Path) -> bool:

@@ -11,8 +11,8 @@ from urllib.parse import quote, unquote
 
 from vidtag.export.sidecars import files
 from vidtag.export.sidecars.changes import to_add, to_retract
-from vidtag.export.text import printable
 from vidtag.results import TagResult
+from vidtag.text import printable
 
 _START = re.compile(r"(?:.*\n)??(?:(\d+):)?(\d\d):(\d\d\.\d{3})[ \t]+-->")
 _OUR_CUE = re.compile(r"vidtag(?P<extension>\S*)-\d+\n(?P<times>.*-->.*)\n(?P<text>.+)")

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from vidtag.errors import VidtagError
 from vidtag.export.embedded import read_embedded
-from vidtag.export.sidecars import files
+from vidtag.export.sidecars import elements, files
 from vidtag.export.sidecars.changes import to_add, to_retract
 from vidtag.export.sidecars.packet import Packet
-from vidtag.export.text import printable
-from vidtag.labels import tag_key
 from vidtag.results import TagResult
+from vidtag.spelling import tag_key
+from vidtag.text import printable
 
 FLAT = "dc:subject"  # fox
 SLASHED = "digiKam:TagsList"  # animal/fox, which is also how this module holds a keyword
@@ -35,11 +35,11 @@ def write(result: TagResult) -> None:
     short = files.read(short_path) if short_path != path else None
     hidden = _keywords(Packet(short, short_path))
     packet = Packet(short if content is None else content, path)
-    before = files.xml_bytes(packet.root)
+    before = elements.xml_bytes(packet.root)
     if result.tags and not packet.values(ADDED) and not packet.values(COPIED):
         hidden += _embedded_keywords(video)
     _merge(packet, result, hidden)
-    if (after := files.xml_bytes(packet.root)) != before or content is None:
+    if (after := elements.xml_bytes(packet.root)) != before or content is None:
         files.save(path, after)
 
 

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Container, Sequence
-from unicodedata import combining, east_asian_width
 
 # Controls, line separators, overrides of the writing direction, undecodable bytes, and non-characters.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -24,7 +23,9 @@ def printable(text: str) -> str:
 
 def width(text: str) -> int:
     """Terminal columns: two for a Chinese character, none for a combining accent."""
-    return sum(2 if east_asian_width(c) in "WF" else 1 for c in printable(text) if not combining(c))
+    from rich.cells import cell_len
+
+    return cell_len(printable(text))
 
 
 def aligned(rows: Sequence[Sequence[str]], figures: Container[int] = ()) -> list[str]:
