@@ -62,7 +62,7 @@ class Decoder:
         return self._sample(frames[0], stretch.times[0])
 
     def skip_unreferenced_frames(self) -> None:
-        """From now on, skip the frames that no other is predicted from."""
+        """From now on, skip the frames that no other is predicted from. AV1 heeds this only at the start."""
         self._codec.skip_frame = "NONREF"
 
     def begin(self, stretch: Stretch) -> None:

@@ -60,7 +60,10 @@ class Reader:
             self._small = stream.codec_context.width * stream.codec_context.height <= _SMALL_PIXELS
             threads = 1 if self._threads == 1 else 2 * self._threads
             origin, latest, passed = 0.0, -math.inf, None
-            for found in self._findings(Decoder(stream, threads, self._short_side)):
+            streaming = Decoder(stream, threads, self._short_side)
+            if not (self._precise or self._small):
+                self._thin_out(streaming)
+            for found in self._findings(streaming):
                 self._heartbeat()
                 if isinstance(found, Verdict):
                     passed = found
@@ -133,8 +136,7 @@ class Reader:
         """Decode in order, and stop as soon as the rest can be passed over."""
         if hop.first:
             decoder.begin(hop.stretches[0])
-            if self._packets.stamped and self.frame_rate > 20:
-                decoder.skip_unreferenced_frames()
+            self._thin_out(decoder)
         for stretch in hop.stretches:
             drain = stretch is hop.stretches[-1] and (hop.last is not None or hop.following is None)
             for sample in decoder.frames(stretch, self._packets, drain):
@@ -156,7 +158,12 @@ class Reader:
             # One at a time, and closed at once: a long video's index is large, and the codec outlives it.
             with self._opening, open_video(self._path, ignore_editlist="1") as (_, stream):
                 self._own.decoder = Decoder(stream, 1, self._short_side)
+            self._thin_out(self._own.decoder)
         return self._own.decoder
+
+    def _thin_out(self, decoder: Decoder) -> None:
+        if self._packets.stamped and self.frame_rate > 20:
+            decoder.skip_unreferenced_frames()
 
 
 def _runs(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
