@@ -67,6 +67,14 @@ def test_most_of_a_calm_large_video_is_never_decoded(tmp_path):
     assert len(list(Reader(path, precise=True))) == 200
 
 
+@pytest.mark.parametrize("codec", ["libx264", "libsvtav1"])
+def test_frames_that_none_depends_on_are_skipped(tmp_path, codec):
+    options = {"libx264": QUICK, "libsvtav1": {"preset": "12"}}[codec]
+    path = write(tmp_path / "a.mp4", shot("red", 60, LARGE), codec, options=options)
+    assert 15 <= len(list(Reader(path))) <= 45
+    assert len(list(Reader(path, precise=True))) == 60
+
+
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 @pytest.mark.parametrize("kind", ["dissolve", "black", "white", "wipe"])
 def test_a_gradual_change_is_one_boundary(tmp_path, kind, size):

@@ -1,9 +1,7 @@
 """The work done for one video, in a worker process."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -15,14 +13,13 @@ from vidtag.bags import Bag
 from vidtag.errors import VideoError, VidtagError
 from vidtag.extraction.settings import Recipe
 from vidtag.extraction.watchdog import watched
-from vidtag.video.compare import BLANK, spread
 from vidtag.video.keyframes import find_twin
+from vidtag.video.montages import thin_montages
 from vidtag.video.reader import Reader
-from vidtag.video.shots import Keyframe, Span, find_spans
+from vidtag.video.shots import Keyframe, find_spans
 
 _THUMBNAIL_SIDE = 160
 _REMEMBERED_KEYFRAMES = 256
-_MONTAGE_SECONDS = 1.5
 
 
 def make_bag(path: Path, recipe: Recipe, threads: int) -> Bag:
@@ -55,7 +52,7 @@ def _fill(reader: Reader, recipe: Recipe, describers: ThreadPoolExecutor, backlo
     recent: deque[np.ndarray] = deque(maxlen=_REMEMBERED_KEYFRAMES)
     rows: dict[float, int] = {}
     spans, span_keyframes, cuts = [], [], []
-    for span in _thin_montages(find_spans(reader)) if recipe.features else find_spans(reader):
+    for span in thin_montages(find_spans(reader)) if recipe.features else find_spans(reader):
         keyframe = span.keyframe
         if keyframe.time not in rows:
             twin = find_twin(keyframe.look, recent) if recipe.features else None
@@ -86,26 +83,6 @@ def _fill(reader: Reader, recipe: Recipe, describers: ThreadPoolExecutor, backlo
         span_keyframes=np.argsort(order)[span_keyframes],
         cuts=_milliseconds(cuts),
     )
-
-
-def _thin_montages(spans: Iterable[Span]) -> Iterator[Span]:
-    """Let brief shots in a row share the keyframe of the longest, so that fast cutting costs no more."""
-    montage: list[Span] = []
-
-    def flush() -> Iterator[Span]:
-        if montage:
-            best = max(montage, key=lambda span: (spread(span.keyframe.look) > BLANK, span.end - span.start))
-            yield from (replace(span, keyframe=best.keyframe) for span in montage)
-            montage.clear()
-
-    for span in spans:
-        if montage and (not span.brief or span.start - montage[0].start >= _MONTAGE_SECONDS):
-            yield from flush()
-        if span.brief:
-            montage.append(span)
-        else:
-            yield span
-    yield from flush()
 
 
 def _describe(keyframe: Keyframe, recipe: Recipe) -> tuple[np.ndarray, bytes]:
