@@ -15,11 +15,12 @@ def find_segments(tag: str, bag: Bag, scores: np.ndarray, relevant: np.ndarray) 
         if is_relevant:
             spans = np.fromiter(group, int)
             start, end = bag.spans[spans[0], 0], bag.spans[spans[-1], 1]
-            best = spans[np.argmax(scores[bag.span_keyframes[spans]])]
-            keyframe = bag.span_keyframes[best]
+            keyframes = bag.span_keyframes[spans]
+            best = int(scores[keyframes].argmax())
+            keyframe = int(keyframes[best])
             time = bag.times[keyframe]
             if not start <= time < end:  # the picture is a repeat of one from elsewhere in the video
-                time = bag.spans[best].mean().round(3)
+                time = bag.spans[spans[best]].mean().round(3)
             segments.append(Segment(tag, float(start), float(end), rounded(scores[keyframe]), float(time)))
     return segments
 

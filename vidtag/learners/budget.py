@@ -38,5 +38,5 @@ def thin_bags(bags: list[np.ndarray], frames: int, rng: np.random.Generator) -> 
     """Shorten the longest bags until about `frames` are left in all. Each keeps at least one."""
     sizes = np.sort([len(bag) for bag in bags])
     shorter = np.cumsum(sizes) - sizes
-    most = max(1, ((frames - shorter) // np.arange(len(sizes), 0, -1)).max())
+    most = max(1, int(((frames - shorter) // np.arange(len(sizes), 0, -1)).max()))
     return [thin(bag, most, rng.random()) for bag in bags]

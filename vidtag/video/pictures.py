@@ -8,7 +8,7 @@ from av.video.reformatter import Colorspace, VideoReformatter
 from vidtag.video import hdr
 
 SKETCH_SIZE = (64, 36)
-_BAR_LEVEL = 20
+_BAR_LEVELS = np.zeros(3), np.full(3, 20.0)  # from and to, in each band
 _UNSPECIFIED = 2
 
 
@@ -82,7 +82,7 @@ def inside_bars(picture: np.ndarray) -> tuple[slice, slice]:
 
     Bars come in pairs and end in a straight edge, which tells them from a night sky or a title on black.
     """
-    lit = np.maximum(np.maximum(picture[..., 0], picture[..., 1]), picture[..., 2]) > _BAR_LEVEL
+    lit = cv2.inRange(picture, *_BAR_LEVELS) == 0
     rows = _between_bars(lit.mean(axis=1))
     return rows, _between_bars(lit[rows].mean(axis=0))
 
