@@ -17,6 +17,7 @@ from edited_videos import LOOKS, duration_of, render
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.preprocessing import normalize
+from tables import print_heading, print_row
 
 from vidtag import defaults, features, training
 from vidtag.bags import Bag
@@ -104,9 +105,9 @@ SYSTEMS: dict[str, Callable[[Dataset, Dataset], float]] = {
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
-    print(flush=True)
+    print_heading(*header)
+    for row in rows:
+        print_row(*row)
 
 
 def headline(task: Task) -> dict[str, float]:

@@ -20,6 +20,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 from sklearn.metrics import average_precision_score
+from tables import print_heading, print_row
 
 from vidtag.scan import find_videos
 
@@ -32,8 +33,12 @@ QUERY = "a dog on a beach"
 @dataclass(frozen=True)
 class Run:
     seconds: float
-    megabytes: float
+    memory: str
     output: str
+
+    def against(self, *others: "Run") -> list[str]:
+        """This run's time, and how many times as fast each of the others is."""
+        return [f"{self.seconds:.1f} s", *(f"{self.seconds / run.seconds:.1f}×" for run in others)]
 
 
 class Bench:
@@ -59,76 +64,53 @@ class Bench:
                     peak = max(peak, _largest(process))
         if status:
             sys.exit(f"This failed: {command}")
-        return Run(time.perf_counter() - started, peak / 1e6, output.read_text())
+        return Run(time.perf_counter() - started, f"{peak / 1e6:.0f} MB", output.read_text())
 
     def median(self, *command: object) -> Run:
-        return sorted((self.run(*command) for _ in range(self.repeats)), key=lambda run: run.seconds)[
-            self.repeats // 2
-        ]
+        runs = [self.run(*command) for _ in range(self.repeats)]
+        return sorted(runs, key=lambda run: run.seconds)[self.repeats // 2]
 
     def long(self, videos: Sequence[Path]) -> None:
-        _heading("Video", "PySceneDetect", "`ffmpeg -f null`", "`shots`", "`tag`", "Python API", "Memory")
+        print_heading(
+            "Video", "PySceneDetect", "`ffmpeg -f null`", "`shots`", "`tag`", "Python API", "Memory"
+        )
         for video in videos:
             decoding = self.run("ffmpeg", "-nostdin", "-i", video, "-f", "null", "-")
             peer = self.run(BIN / "scenedetect", "-q", "-i", video, "detect-adaptive")
             shots = self.median(VIDTAG, "shots", video)
             tag = self.median(VIDTAG, "tag", video, "--model", self.model)
             api = self.run(*API, self.model, video)
-            ratios = (f"{peer.seconds / run.seconds:.1f}×" for run in (decoding, shots, tag, api))
-            _row(video.stem, f"{peer.seconds:.1f} s", *ratios, f"{tag.megabytes:.0f} MB")
+            print_row(video.stem, *peer.against(decoding, shots, tag, api), tag.memory)
 
     def short(self) -> None:
         np.savez(self.probe, tags=["tag"], weights=np.zeros((1, 769)))
-        _heading("10 s clip", "Usual recipe", "`tag`", "Python API", "Memory", "Recipe's memory")
+        print_heading("10 s clip", "Usual recipe", "`tag`", "Python API", "Memory", "Recipe's memory")
         for clip in find_videos([self.data / "hd"]):
             peer = self.median(*self.recipe, "tag", self.probe, clip)
-            ours = (
-                self.median(VIDTAG, "tag", clip, "--model", self.model),
-                self.median(*API, self.model, clip),
-            )
-            ratios = (f"{peer.seconds / run.seconds:.1f}×" for run in ours)
-            _row(
-                clip.stem,
-                f"{peer.seconds:.1f} s",
-                *ratios,
-                f"{ours[0].megabytes:.0f} MB",
-                f"{peer.megabytes:.0f} MB",
-            )
+            tag = self.median(VIDTAG, "tag", clip, "--model", self.model)
+            api = self.median(*API, self.model, clip)
+            print_row(clip.stem, *peer.against(tag, api), tag.memory, peer.memory)
         print(f"\n`vidtag --help`: {self.median(VIDTAG, '--help').seconds:.2f} s")
 
     def folder(self) -> None:
         videos, train, test = (self.data / "msrvtt" / name for name in ("videos", "train.csv", "test.csv"))
         truth = {row["file"]: row["tags"] for row in csv.DictReader(test.read_text().splitlines())}
         clips, model = [videos / name for name in truth], self.work / "msrvtt.vidtag"
-        jobs = {
-            "`train`, 180 clips": (
-                ["train", videos, train, "-o", model],
-                ["train", videos, train, self.probe],
-            ),
-            "`tag`, 120 clips": (
-                ["tag", *clips, "--model", model, "--format", "jsonl"],
-                ["tag", self.probe, *clips],
-            ),
-            "`evaluate`, 120 clips": (["evaluate", videos, test], ["evaluate", videos, test]),
-            "`search`, 120 clips": (["search", QUERY, *clips], ["search", QUERY, *clips]),
-        }
-        _heading("msrvtt", "Usual recipe", "vidtag", "Again, from the cache", "Memory", "Recipe's memory")
-        for name, (ours, theirs) in jobs.items():
-            peer, first = self.run(*self.recipe, *theirs), self.run(VIDTAG, *ours)
-            second = self.run(VIDTAG, *ours, cold=False)
-            ratios = (f"{peer.seconds / run.seconds:.1f}×" for run in (first, second))
-            _row(
-                name,
-                f"{peer.seconds:.0f} s",
-                *ratios,
-                f"{first.megabytes:.0f} MB",
-                f"{peer.megabytes:.0f} MB",
-            )
-            if ours[0] == "tag":
-                accuracy = (
-                    f"mAP: vidtag {_mean_ap(first, truth):.3f}, usual recipe {_mean_ap(peer, truth):.3f}"
-                )
-        print(f"\n{accuracy}")
+
+        def compare(job: str, ours: list[object], theirs: list[object]) -> tuple[Run, Run]:
+            peer, first = self.run(*self.recipe, job, *theirs), self.run(VIDTAG, job, *ours)
+            again = self.run(VIDTAG, job, *ours, cold=False)
+            print_row(f"`{job}`", *peer.against(first, again), first.memory, peer.memory)
+            return first, peer
+
+        print_heading(
+            "msrvtt", "Usual recipe", "vidtag", "Again, from the cache", "Memory", "Recipe's memory"
+        )
+        compare("train", [videos, train, "-o", model], [videos, train, self.probe])
+        tagged = compare("tag", [*clips, "--model", model, "--format", "jsonl"], [self.probe, *clips])
+        compare("evaluate", [videos, test], [videos, test])
+        compare("search", [QUERY, *clips], [QUERY, *clips])
+        print("\nmAP: vidtag {:.3f}, usual recipe {:.3f}".format(*(_mean_ap(run, truth) for run in tagged)))
 
 
 def _largest(process: psutil.Process) -> int:
@@ -142,16 +124,6 @@ def _mean_ap(run: Run, truth: dict[str, str]) -> float:
     results = [json.loads(line) for line in run.output.splitlines()]
     labels = [[tag == truth[Path(each["path"]).name] for tag in each["scores"]] for each in results]
     return average_precision_score(labels, [list(each["scores"].values()) for each in results])
-
-
-def _heading(*names: str) -> None:
-    print()
-    _row(*names)
-    _row(*["---"] * len(names))
-
-
-def _row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import scenedetect
+from tables import print_heading, print_row
 
 import vidtag
 
@@ -40,7 +41,7 @@ def f1(found: list[float], truth: dict) -> float:
 
 def main() -> None:
     folder = Path(sys.argv[1])
-    print("| Clip | Saved | vidtag | `--precise` | PySceneDetect |\n|---|---|---|---|---|")
+    print_heading("Clip", "Saved", "vidtag", "`--precise`", "PySceneDetect")
     for name, truth in json.loads((folder / "boundaries.json").read_text()).items():
         for form, options in FORMS.items():
             with TemporaryDirectory() as work:
@@ -52,9 +53,7 @@ def main() -> None:
                 cuts = [[shot.start for shot in result.shots[1:]] for result in results]
                 scenes = scenedetect.detect(str(path), scenedetect.AdaptiveDetector())
                 cuts.append([start.seconds for start, _ in scenes[1:]])
-            print(
-                f"| {name} | {form} | {' | '.join(f'{f1(each, truth):.2f}' for each in cuts)} |", flush=True
-            )
+            print_row(name, form, *(f1(each, truth) for each in cuts))
 
 
 if __name__ == "__main__":
