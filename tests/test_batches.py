@@ -96,6 +96,7 @@ def test_a_cache_that_cannot_be_written_is_reported_once(library, cache_folder, 
 
 def test_clearing_removes_only_the_cache(library, cache_folder):
     bag_of("videos/red-blue.mp4")
+    bag_of("videos/red-blue.mp4", features=("histogram",))
     (cache_folder / "mine.txt").write_text("keep")
     assert "videos  1" in vidtag("cache", "info").stdout
     vidtag("cache", "clear")

@@ -8,8 +8,8 @@ def info() -> None:
     """Show where the cache is and how much it holds."""
     from vidtag.extraction import cache
 
-    bags, size = cache.usage()
-    print(f"folder  {cache.folder()}\nvideos  {bags:,}\nsize    {size / 1e6:,.1f} MB")
+    videos, size = cache.usage()
+    print(f"folder  {cache.folder()}\nvideos  {videos:,}\nsize    {size / 1e6:,.1f} MB")
 
 
 @app.command()
@@ -17,6 +17,6 @@ def clear() -> None:
     """Delete the cache. Models and downloaded encoders stay."""
     from vidtag.extraction import cache
 
-    bags, size = cache.usage()
+    videos, size = cache.usage()
     cache.clear()
-    print(f"Deleted {bags:,} cached videos ({size / 1e6:,.1f} MB).")
+    print(f"Deleted {videos:,} cached videos ({size / 1e6:,.1f} MB).")

@@ -59,6 +59,7 @@ def evaluate(
     labels = read_labels(
         videos, tags, file_column=file_column, tag_columns=tag_columns, group_column=group_column
     )
+    log.info("Read %s", labels.description)
     if model is None:
         return _compare(labels, feature_table.parse(features), names, folds, seed, resources)
     return _score(labels, model if isinstance(model, Model) else load(model), seed, resources)

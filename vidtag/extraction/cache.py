@@ -31,9 +31,10 @@ def folder() -> Path:
 
 
 def usage() -> tuple[int, int]:
-    """The number of bags, and the bytes taken."""
+    """The number of videos that have a bag, and the bytes taken."""
     files = [path for path in folder().glob("*/*") if path.is_file()]
-    return sum(path.suffix == ".bag" for path in files), sum(path.stat().st_size for path in files)
+    digests = {path.name.partition("-")[0] for path in files if path.suffix == ".bag"}
+    return len(digests), sum(path.stat().st_size for path in files)
 
 
 def clear() -> None:
