@@ -10,6 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vidtag.video import shots
+from vidtag.video.boundaries import find_boundaries
+from vidtag.video.compare import difference
+from vidtag.video.decoder import Sample
 from vidtag.video.reader import Reader
 
 QUICK = {"preset": "superfast"}
@@ -102,6 +105,15 @@ def test_a_flash_is_no_cut(tmp_path, frames, light):
 def test_a_fast_pan_with_repeated_frames_is_one_shot(tmp_path):
     pictures = [picture for picture in shot("green", 19, pan=0.05) for _ in range(3)]
     assert not len(read(write(tmp_path / "a.mp4", pictures)).cuts)
+
+
+def test_a_jump_cut_is_not_hidden_by_the_change_over_frames_that_were_passed_over():
+    before, after = (list(shot("green", 3, (64, 36), pan=0.1, seed=seed)) for seed in (0, 1))
+    assert 0.2 < difference(before[2], after[0]) < 0.5  # too little to be a cut whatever lies around it
+    seen = [(0, before[0], False), (2, before[1], True), (4, before[2], True), (4.04, after[0], False)]
+    seen += [(4.08, after[0], False), (6, after[2], True)]
+    samples = [Sample(time, sketch, after_gap=gap) for time, sketch, gap in seen]
+    assert find_boundaries(samples)[0] == [3]
 
 
 def still_scene(seconds, size, visit=None):

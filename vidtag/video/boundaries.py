@@ -49,7 +49,7 @@ def find_boundaries(samples: Sequence[Sample]) -> tuple[list[int], np.ndarray]:
 def _cuts(samples: Sequence[Sample], small: np.ndarray) -> Iterator[int]:
     """PySceneDetect, set to miss nothing, proposes; what motion or a flash explains is turned down."""
     steps = np.array([0, *(cv2.norm(a, b, cv2.NORM_L1) / a.size for a, b in pairwise(small))])
-    stands_out = _stands_out(steps)
+    stands_out = _stands_out(steps, np.array([sample.after_gap for sample in samples]))
     worth_a_look = (stands_out & (steps > 2)) | (steps > _LARGE_STEP)
     settled = 0
     for cut in sorted(set(_proposed_cuts(samples, small, worth_a_look))):
@@ -85,13 +85,15 @@ def _proposed_cuts(samples: Sequence[Sample], small: np.ndarray, worth_a_look: n
                     yield index
 
 
-def _stands_out(steps: np.ndarray) -> np.ndarray:
-    """Which steps exceed those on one side. Repeated frames make every other step of a pan look sudden."""
-    peaks = sliding_window_view(np.pad(steps[1:], (_RIVALS + 1, _RIVALS), constant_values=-1), _RIVALS).max(
-        axis=1
-    )
+def _stands_out(steps: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
+    """Which steps exceed those on one side. Repeated frames make every other step of a pan look sudden.
+
+    A step over frames that were not decoded says nothing about the motion from one frame to the next.
+    """
+    seen = np.pad(np.where(after_gap, -1, steps)[1:], (_RIVALS + 1, _RIVALS), constant_values=-1)
+    peaks = sliding_window_view(seen, _RIVALS).max(axis=1)
     sides = np.stack([peaks[: len(steps)], peaks[_RIVALS + 1 :]])
-    rivals = np.where(sides < 0, sides.max(axis=0), sides).min(axis=0)  # an end of the video has no steps
+    rivals = np.where(sides < 0, sides.max(axis=0), sides).min(axis=0)  # a side may have no steps
     return steps > 1.4 * rivals
 
 

@@ -17,6 +17,7 @@ _UNSEEN_STILL_SECONDS = 1.6  # so that whatever crosses a still scene for two se
 _UNSEEN_CHANGE_SECONDS = 1.1
 TOLERANCE_SECONDS = 0.17
 _STILL_SHARE = 0.02
+_MOST_MOTION = 0.36  # that earlier hops can excuse: a jump cut within one scene gives little more
 # The largest predicted frame, as a share of a keyframe's bytes: a new picture does not fit below the first,
 # may be hidden above the second, and is likely above the third.
 _SMALL, _LARGE, _HUGE = 0.36, 0.6, 0.9
@@ -97,7 +98,7 @@ class History:
         self._spare_seconds = _FREE_SECONDS
 
     def judge_for(self, hop: Hop) -> Judge:
-        judge = Judge(min(max(1.5 * median(self._changes), ALIKE), UNRELATED), self._spare_seconds > 0)
+        judge = Judge(min(max(1.5 * median(self._changes), ALIKE), _MOST_MOTION), self._spare_seconds > 0)
         if hop.first and hop.last:
             seconds = hop.last.time - hop.first.time
             opened = hop.stretches[-1].ends_early and judge(hop) is Verdict.OPEN
