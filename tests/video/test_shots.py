@@ -107,13 +107,15 @@ def test_a_fast_pan_with_repeated_frames_is_one_shot(tmp_path):
     assert not len(read(write(tmp_path / "a.mp4", pictures)).cuts)
 
 
-def test_a_jump_cut_is_not_hidden_by_the_change_over_frames_that_were_passed_over():
+def test_a_jump_cut_is_not_hidden_by_changes_across_or_beyond_a_gap():
     before, after = (list(shot("green", 3, (64, 36), pan=0.1, seed=seed)) for seed in (0, 1))
     assert 0.2 < difference(before[2], after[0]) < 0.5  # too little to be a cut whatever lies around it
-    seen = [(0, before[0], False), (2, before[1], True), (4, before[2], True), (4.04, after[0], False)]
-    seen += [(4.08, after[0], False), (6, after[2], True)]
+    red = next(shot("red", 1, (64, 36)))
+    seen = [(0, red, False), (0.2, before[0], False)]
+    seen += [(2, before[1], True), (4, before[2], True), (4.04, after[0], False)]
+    seen += [(4.08, after[0], False), (6, after[2], True), (6.04, red, False)]
     samples = [Sample(time, sketch, after_gap=gap) for time, sketch, gap in seen]
-    assert find_boundaries(samples)[0] == [3]
+    assert find_boundaries(samples)[0] == [1, 4, 7]
 
 
 def still_scene(seconds, size, visit=None):

@@ -88,11 +88,16 @@ def _proposed_cuts(samples: Sequence[Sample], small: np.ndarray, worth_a_look: n
 def _stands_out(steps: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
     """Which steps exceed those on one side. Repeated frames make every other step of a pan look sudden.
 
-    A step over frames that were not decoded says nothing about the motion from one frame to the next.
+    Only the steps between the same two gaps count: the others say nothing about the motion here.
     """
-    seen = np.pad(np.where(after_gap, -1, steps)[1:], (_RIVALS + 1, _RIVALS), constant_values=-1)
-    peaks = sliding_window_view(seen, _RIVALS).max(axis=1)
-    sides = np.stack([peaks[: len(steps)], peaks[_RIVALS + 1 :]])
+    seen, runs = np.where(after_gap, -1, steps), np.cumsum(after_gap)
+    seen[0] = -1
+    near, near_runs = (
+        sliding_window_view(np.pad(each, _RIVALS, constant_values=-1), 2 * _RIVALS + 1)
+        for each in (seen, runs)
+    )
+    near = np.where(near_runs == runs[:, None], near, -1)
+    sides = np.stack([near[:, :_RIVALS].max(axis=1), near[:, -_RIVALS:].max(axis=1)])
     rivals = np.where(sides < 0, sides.max(axis=0), sides).min(axis=0)  # a side may have no steps
     return steps > 1.4 * rivals
 
