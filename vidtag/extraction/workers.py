@@ -115,6 +115,8 @@ def _start_worker(parent: int) -> None:
 
     started_by = parent if os.name == "posix" else os.getppid()  # Windows puts a launcher in between
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    if os.name == "posix":  # a worker needs no program, but importing PySceneDetect would try to run ffmpeg
+        os.environ["PATH"] = os.devnull
     faulthandler.disable()
     atexit.register(os._exit, 0)  # the parent waits, and there is nothing to tidy
     threading.Thread(target=leave_with_parent, daemon=True).start()
