@@ -1,7 +1,7 @@
 """Time vidtag beside its peers: whole processes, one after another, with an empty cache.
 
 Prints Markdown tables of ratios (above 1, vidtag is faster) and the peak memory of vidtag's largest process.
-Needs the ffmpeg program, and for the `short` and `folder` parts a Python that can run usual_recipe.py.
+Needs Linux, the ffmpeg program, and for the `short` and `folder` parts a Python that can run usual_recipe.py.
 """
 
 import argparse
@@ -18,7 +18,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
 from sklearn.metrics import average_precision_score
 from tables import print_heading, print_row
 
@@ -53,18 +52,14 @@ class Bench:
     def run(self, *command: object, cold: bool = True) -> Run:
         if cold:
             shutil.rmtree(self.work / "cache", ignore_errors=True)
-        output, peak, started = self.work / "output.txt", 0, time.perf_counter()
+        output, started = self.work / "output.txt", time.perf_counter()
         with output.open("w") as out:
-            process = psutil.Popen(list(map(str, command)), stdout=out, stderr=subprocess.DEVNULL)
-            while True:
-                try:
-                    status = process.wait(0.02 if time.perf_counter() - started < 3 else 0.1)
-                    break
-                except psutil.TimeoutExpired:
-                    peak = max(peak, _largest(process))
-        if status:
+            process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=subprocess.DEVNULL)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+        if process.returncode:
             sys.exit(f"This failed: {command}")
-        return Run(time.perf_counter() - started, f"{peak / 1e6:.0f} MB", output.read_text())
+        megabytes = usage.ru_maxrss * 1024 / 1e6  # of the largest among the process and its workers
+        return Run(time.perf_counter() - started, f"{megabytes:.0f} MB", output.read_text())
 
     def median(self, *command: object) -> Run:
         runs = [self.run(*command) for _ in range(self.repeats)]
@@ -111,13 +106,6 @@ class Bench:
         compare("evaluate", [videos, test], [videos, test])
         compare("search", [QUERY, *clips], [QUERY, *clips])
         print("\nmAP: vidtag {:.3f}, usual recipe {:.3f}".format(*(_mean_ap(run, truth) for run in tagged)))
-
-
-def _largest(process: psutil.Process) -> int:
-    try:
-        return max(each.memory_info().rss for each in [process, *process.children(recursive=True)])
-    except psutil.Error:
-        return 0
 
 
 def _mean_ap(run: Run, truth: dict[str, str]) -> float:
