@@ -111,8 +111,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def headline(task: Task) -> dict[str, float]:
-    words = from_words(task.train.tags)
+    words, mc2b = from_words(task.train.tags), training.fit(only(task.train, "classic"), "mc2b", seed=0)
     return {f"mAP, {name}": system(task.train, task.test) for name, system in SYSTEMS.items()} | {
+        "mAP, `classic` with `mc2b`": mean_ap(mc2b, only(task.test, "classic")),
         "mAP, `--tags` and no training": mean_ap(words, task.test),
         "F1 of the chosen tags, default": f1(task.model, task.test),
         "F1 of the chosen tags, `--tags`": f1(words, task.test),
