@@ -1,7 +1,7 @@
 """Choose among a learner's settings by their held-out scores."""
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+from scipy.stats import rankdata
 
 
 def learnable(Y: np.ndarray) -> np.ndarray:
@@ -14,6 +14,8 @@ def best_setting(Y: np.ndarray, held_out: np.ndarray) -> int:
     areas = np.zeros(len(held_out))
     for tag, tagged in enumerate(Y.T):
         known = np.isfinite(held_out[:, :, tag]).all(axis=0)
-        if len(set(tagged[known])) == 2:
-            areas += [roc_auc_score(tagged[known], scores) for scores in held_out[:, known, tag]]
-    return int(areas.round(9).argmax())
+        positives, negatives = np.count_nonzero(tagged & known), np.count_nonzero(~tagged & known)
+        if positives and negatives:
+            ranks = rankdata(held_out[:, known, tag], axis=1)
+            areas += ranks[:, tagged[known]].sum(axis=1) / (positives * negatives)
+    return int(areas.argmax())
