@@ -23,7 +23,7 @@ def duration_of(clip: Path) -> float:
 
 
 def render(clips: Sequence[Path], target: Path, look: str | None = None) -> Path:
-    """Write the clips one after the other. The same call writes the same bytes, so its bag is cached."""
+    """Write the clips one after the other. x264 does not always write the same bytes for them."""
     rng, start = np.random.default_rng(0), 0.0
     with av.open(target, "w") as output:
         options = {"preset": "veryfast", "crf": "20", "threads": "1"}
