@@ -19,10 +19,11 @@ from sklearn.metrics import average_precision_score, f1_score
 from sklearn.preprocessing import normalize
 from tables import print_heading, print_row
 
-from vidtag import defaults, features, training
+from vidtag import defaults, features
 from vidtag.bags import Bag
-from vidtag.dataset import Dataset, gather
 from vidtag.extraction import Resources, extract
+from vidtag.jobs import train as training
+from vidtag.jobs.dataset import Dataset, gather
 from vidtag.labels import read_labels
 from vidtag.model import Model, from_words
 

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from vidtag import defaults, features
 from vidtag.extraction.settings import Recipe
 from vidtag.extraction.task import make_bag
-from vidtag.video.decoder import Decoder
+from vidtag.media.decoder import Decoder
 
 seconds: Counter[str] = Counter()
 
@@ -47,7 +47,9 @@ def main() -> None:
             bag = make_bag(path, Recipe(names, ""), threads=1)
         total = time.process_time() - started
         parts = [*(seconds[stage] for stage in stages), total - seconds.total()]
-        print_row(path.stem, f"{total:.1f} s", *(f"{part / total:.0%}" for part in parts), len(bag.times))
+        print_row(
+            path.stem, f"{total:.1f} s", *(f"{part / total:.0%}" for part in parts), len(bag.keyframes.times)
+        )
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from vidtag import export
-from vidtag.bags import Bag
+from vidtag.bags import Bag, Timeline
 from vidtag.results import Segment, TaggedVideo, TagResult
 
 AWKWARD_TAGS = [
@@ -40,10 +40,8 @@ def tagged(path, scores, *, status="ok", keyframes=3, frame_rate=25.0):
         width=160,
         height=90,
         frame_rate=frame_rate,
-        times=starts + 1,
+        keyframes=Timeline(starts + 1, np.column_stack([starts, starts + 2]), np.arange(keyframes)),
         thumbnails=(THUMBNAIL,) * keyframes,
-        spans=np.column_stack([starts, starts + 2]),
-        span_keyframes=np.arange(keyframes),
     )
     tags = sorted((tag for tag in scores if scores[tag] >= 0.5), key=scores.get, reverse=True)
     segments = [Segment(tag, 2.0, 4.0, scores[tag], 3.0) for tag in tags]

@@ -9,8 +9,8 @@ import skimage.data
 
 from vidtag import features, names
 from vidtag.errors import VidtagError
-from vidtag.features import sources
-from vidtag.features.published import PUBLISHED
+from vidtag.features.encoders import sources
+from vidtag.features.encoders.published import PUBLISHED
 
 COLUMNS = slice(0, 768)
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vidtag.errors import VidtagError as VidtagError
     from vidtag.evaluation import evaluate as evaluate
+    from vidtag.jobs.find_shots import find_shots as find_shots
+    from vidtag.jobs.search import search as search
+    from vidtag.jobs.train import train as train
     from vidtag.model import Model as Model
     from vidtag.model import from_words as from_words
     from vidtag.model import load as load
     from vidtag.results import Segment as Segment
     from vidtag.results import TagResult as TagResult
-    from vidtag.searching import search as search
-    from vidtag.shots import find_shots as find_shots
-    from vidtag.training import train as train
 
 __version__ = "0.1.0"
 
@@ -24,11 +24,11 @@ _HOMES = {
     "TagResult": "results",
     "VidtagError": "errors",
     "evaluate": "evaluation",
-    "find_shots": "shots",
+    "find_shots": "jobs.find_shots",
     "from_words": "model",
     "load": "model",
-    "search": "searching",
-    "train": "training",
+    "search": "jobs.search",
+    "train": "jobs.train",
 }
 __all__ = list(_HOMES)
 

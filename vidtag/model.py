@@ -14,13 +14,23 @@ from vidtag.bags import Bag
 from vidtag.cells import split_tags
 from vidtag.errors import VidtagError
 from vidtag.extraction import ResourceOptions, Resources, extract
-from vidtag.results import TaggedVideo, TagResult
+from vidtag.results import ScoresOverTime, TaggedVideo, TagResult
 from vidtag.scan import find_videos
 from vidtag.scoring import Predictor, storage
 from vidtag.segments import find_segments, rounded
-from vidtag.spelling import tag_key
+from vidtag.text import tag_key
 
 MAX_WORDS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    scores: np.ndarray
+    """(tags,) probabilities."""
+    chosen: np.ndarray
+    """(tags,) bool."""
+    keyframes: np.ndarray
+    """(keyframes, tags) probabilities."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +61,19 @@ class Model:
         found = find_videos(paths)
         return (video.result for video in self.tag_videos(found, Resources(**options)))
 
-    def tag_videos(self, paths: Sequence[Path], resources: Resources) -> Iterator[TaggedVideo]:
-        self.check_features(resources.weights)
-        return map(self.tag_bag, paths, extract(paths, self.features, resources))
+    def tag_videos(
+        self, paths: Sequence[Path], resources: Resources, *, thumbnails: bool = False
+    ) -> Iterator[TaggedVideo]:
+        bags = extract(paths, self.feature_set(resources.weights), resources, thumbnails=thumbnails)
+        return map(self.tag_bag, paths, bags)
 
     def tag_bag(self, path: Path, bag: Bag) -> TaggedVideo:
         if bag.status == "error":
             failure = TagResult(str(path), bag.status, bag.message, None, {}, [], [])
             return TaggedVideo(failure, bag, np.empty((0, 0)))
-        scores, keyframe_scores = self.predictor.predict(bag.features)
+        prediction = self.predict(bag)
+        scores, keyframe_scores = prediction.scores, prediction.keyframes
+        spans, rows = bag.keyframes.spans, bag.keyframes.rows
         relevant = self.predictor.relevant(keyframe_scores)
         chosen = sorted(np.flatnonzero(scores >= self.predictor.thresholds), key=lambda i: -scores[i])
         segments = [
@@ -75,17 +89,25 @@ class Model:
             dict(zip(self.tags, map(rounded, scores.tolist()), strict=True)),
             [self.tags[i] for i in chosen],
             sorted(segments, key=lambda segment: segment.start),
+            recorded=bag.recorded,
+            over_time=ScoresOverTime(self.tags, spans, bag.keyframes.times[rows], keyframe_scores[rows]),
         )
         return TaggedVideo(result, bag, keyframe_scores)
 
-    def check_features(self, weights: Path | None = None) -> None:
-        """Make sure that new videos will be described as the training videos were."""
-        feature_table.prepare(self.features, weights)
-        if (here := feature_table.fingerprint(self.features)) != self.fingerprint:
-            raise VidtagError(
-                f"The model was trained on other encoder weights or features ({self.fingerprint}) than those "
-                f"in use ({here}). Name the same folder with --weights, or train again."
-            )
+    def feature_set(self, weights: Path | None = None) -> feature_table.FeatureSet:
+        """The features that describe new videos as the training videos were described."""
+        fingerprints = dict(zip(self.features, self.fingerprint.split("+"), strict=True))
+        return feature_table.restore(fingerprints, weights)
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        return dict(zip(self.tags, self.predictor.thresholds.tolist(), strict=True))
+
+    def predict(self, bag: Bag) -> "Prediction":
+        """What the model makes of a bag, whatever the person said of it."""
+        joined = np.hstack([bag.tracks[name].vectors for name in self.features])
+        scores, keyframes = self.predictor.predict(joined)
+        return Prediction(scores, scores >= self.predictor.thresholds, keyframes)
 
     def save(self, path: str | os.PathLike = defaults.MODEL) -> None:
         """Write the model, creating its folder. A model already there is kept as `NAME.bak`."""

@@ -11,8 +11,8 @@ import safetensors
 import safetensors.numpy
 import xxhash
 
-from vidtag.atomic import replacing
 from vidtag.errors import VidtagError
+from vidtag.files import replacing
 
 FORMAT_VERSION = 1
 _KEY = "vidtag"

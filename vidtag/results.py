@@ -1,6 +1,7 @@
 """What tagging says about a video. Times are seconds from the first displayed frame."""
 
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +19,19 @@ class Segment:
     best_time: float
 
 
+@dataclass(frozen=True, eq=False)
+class ScoresOverTime:
+    """A probability for each tag in each of m moments: the stretches in which no evidence changes."""
+
+    tags: list[str]
+    spans: np.ndarray
+    """(m, 2) start and end. They tile the video."""
+    times: np.ndarray
+    """(m,) the instant that shows each moment best."""
+    scores: np.ndarray
+    """(m, tags)"""
+
+
 @dataclass(frozen=True)
 class TagResult:
     """One video's tags. After an error, `duration` is None and the rest is empty."""
@@ -29,9 +43,18 @@ class TagResult:
     scores: dict[str, float]
     """A probability for every tag of the model, in the model's order."""
     tags: list[str]
-    """The tags above their own thresholds, most probable first."""
+    """The person's own labels, or else the tags above their thresholds; most probable first."""
     segments: list[Segment]
-    """Time ranges of the chosen tags, by start."""
+    """Time ranges of `tags`, by start."""
+    source: Literal["label", "model"] = "model"
+    """"label" if the person tagged this video. `tags` may then hold some that `scores` lacks."""
+    recorded: str | None = None
+    """When recording began, in ISO 8601, if the file says."""
+    over_time: InitVar[ScoresOverTime | None] = None
+    """An attribute but not a field, so that `dataclasses.asdict` gives plain data."""
+
+    def __post_init__(self, over_time: ScoresOverTime | None) -> None:
+        object.__setattr__(self, "over_time", over_time)
 
 
 @dataclass(frozen=True, eq=False)

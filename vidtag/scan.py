@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from vidtag.errors import VidtagError
-from vidtag.wording import count, some
+from vidtag.text import count, some
 
 log = logging.getLogger(__name__)
 

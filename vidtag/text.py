@@ -1,11 +1,35 @@
-"""Times and other people's text, made fit for a terminal, a line of JSON or an XML file."""
+"""People's text: comparing it, and making it fit for a message, a line of JSON or an XML file."""
 
 import json
 import re
-from collections.abc import Container, Sequence
+import unicodedata
+from collections.abc import Callable, Container, Sequence
+from typing import Any
 
 # Controls, line separators, overrides of the writing direction, undecodable bytes, and non-characters.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def tag_key(tag: str) -> str:
+    """Equal for spellings of one tag that differ in letter case, Unicode form or white space."""
+    return " ".join(unicodedata.normalize("NFKC", tag).casefold().split())
+
+
+def count(number: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def quoted(text: object) -> str:
+    """The user's text on one line, with its middle left out if it is very long."""
+    whole = str(text)
+    return repr(whole if len(whole) <= 200 else f"{whole[:100]}...{whole[-100:]}")
+
+
+def some(items: Sequence[Any], most: int = 5, show: Callable[[Any], str] = str) -> str:
+    """`a, b and 7 more`."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(show, items[:most])) + more
 
 
 def clock(seconds: float) -> str:

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from vidtag import features
-from vidtag.dataset import gather
 from vidtag.extraction import Resources
+from vidtag.jobs.dataset import gather
 from vidtag.labels import read_labels
 from vidtag.learners.folds import TrainingSet, make_folds
 

@@ -15,7 +15,7 @@ from vidtag import export
 from vidtag.cells import csv_line, join_tags, protect
 from vidtag.errors import VidtagError
 from vidtag.labels import holds_own_tags
-from vidtag.spelling import tag_key
+from vidtag.text import tag_key
 
 WORDS = [
     "cat",

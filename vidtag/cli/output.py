@@ -9,11 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from vidtag.atomic import replacing
 from vidtag.errors import VidtagError
+from vidtag.files import replacing
 from vidtag.scan import VIDEO_EXTENSIONS, extension
-from vidtag.text import aligned
-from vidtag.wording import count
+from vidtag.text import aligned, count
 
 log = logging.getLogger(__name__)
 

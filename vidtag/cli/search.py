@@ -25,7 +25,7 @@ def search(
     weights: options.Weights = None,
 ) -> None:
     """Find the videos and moments that match a text or a picture."""
-    from vidtag import searching
+    from vidtag.jobs import search as searching
 
     as_table = options.is_table(format)
     no_text = like is not None and (len(words) == 1 or (words[0] and os.path.exists(words[0])))  # noqa: PTH110

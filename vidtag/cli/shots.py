@@ -11,7 +11,7 @@ from vidtag.cli.output import Tally, print_table
 from vidtag.text import clock, json_line, printable
 
 if TYPE_CHECKING:
-    from vidtag.shots import ShotsResult
+    from vidtag.jobs.find_shots import ShotsResult
 
 
 def shots(
@@ -25,7 +25,7 @@ def shots(
 ) -> None:
     """List the shots and keyframes of videos."""
     from vidtag.extraction import Resources
-    from vidtag.shots import shots_of
+    from vidtag.jobs.find_shots import shots_of
 
     format = options.one_of(format, _PRINTERS, "--format")
     found, tally = options.videos_in(paths), Tally()

@@ -9,7 +9,7 @@ from vidtag import defaults, export
 from vidtag.cli import options
 from vidtag.cli.output import Tally, destination
 from vidtag.errors import VidtagError
-from vidtag.wording import count
+from vidtag.text import count
 
 if TYPE_CHECKING:
     from vidtag.model import Model
@@ -50,14 +50,14 @@ def tag(
 
     def videos() -> Iterator["TaggedVideo"]:
         nonlocal unwritten
-        for video in tagger.tag_videos(found, resources):
+        for video in tagger.tag_videos(found, resources, thumbnails=format == "html"):
             tally.add(video.result.status)
             if video.result.status == "error" and (output or format not in ("table", "csv", "jsonl")):
                 log.warning("Could not read %r: %s.", video.result.path, video.result.message)
             unwritten += sum(not _write_sidecar(kind, video) for kind in sidecars)
             yield video
 
-    thresholds, folder = tagger.predictor.thresholds.tolist(), output.parent if output else Path()
+    thresholds, folder = list(tagger.thresholds.values()), output.parent if output else Path()
     context = export.Context(tagger.tags, thresholds, folder, tagger.trained_on)
     with destination(output, [*found, model or defaults.MODEL]) as out:
         export.write(format, videos(), out, context)

@@ -51,7 +51,7 @@ def train(
 
     from vidtag import model_file
     from vidtag.extraction import Resources
-    from vidtag.training import train_on
+    from vidtag.jobs.train import train_on
 
     model_file.check_target(output)
     model = train_on(

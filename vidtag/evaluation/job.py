@@ -12,19 +12,18 @@ from tqdm import tqdm
 
 from vidtag import defaults
 from vidtag import features as feature_table
-from vidtag.dataset import gather
 from vidtag.errors import VidtagError
 from vidtag.evaluation import splits
 from vidtag.evaluation.predictions import predict
 from vidtag.evaluation.results import Evaluation
 from vidtag.evaluation.summary import summarise
 from vidtag.extraction import ResourceOptions, Resources
+from vidtag.jobs.dataset import gather
+from vidtag.jobs.train import fit
 from vidtag.labels import Labels, read_labels
 from vidtag.learners import MIN_EXAMPLES, create
 from vidtag.model import Model, load
-from vidtag.spelling import tag_key
-from vidtag.training import fit
-from vidtag.wording import count, quoted, some
+from vidtag.text import count, quoted, some, tag_key
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +60,9 @@ def evaluate(
     )
     log.info("Read %s", labels.description)
     if model is None:
-        return _compare(labels, feature_table.parse(features), names, folds, seed, resources)
+        return _compare(
+            labels, feature_table.choose(features, resources.weights), names, folds, seed, resources
+        )
     return _score(labels, model if isinstance(model, Model) else load(model), seed, resources)
 
 
@@ -79,9 +80,11 @@ def _score(labels: Labels, model: Model, seed: int, resources: Resources) -> Eva
     if unused := [tag for tag in model.tags if tag_key(tag) not in labelled]:
         notes.add(f"Not scored, because no video is labelled with them: {_listed(unused)}.")
 
-    model.check_features(resources.weights)
+    features = model.feature_set(resources.weights)
     test = [video for video in labels.videos if video.split == "test"]
-    dataset = gather(replace(labels, videos=test or labels.videos, tags=shared), model.features, resources)
+    dataset = gather(
+        replace(labels, videos=test or labels.videos, tags=shared), features, resources, thumbnails=True
+    )
     method = f"Scored the model on {count(len(dataset.bags), 'video')}{' of the test split' * bool(test)}"
     trained_on = set(model.trained_on)
     if seen := sum(bag.digest in trained_on for bag in dataset.bags):
@@ -103,7 +106,7 @@ def _score(labels: Labels, model: Model, seed: int, resources: Resources) -> Eva
 
 def _compare(
     labels: Labels,
-    features: tuple[str, ...],
+    features: feature_table.FeatureSet,
     learners: list[str],
     n_folds: int,
     seed: int,
@@ -115,7 +118,7 @@ def _compare(
     examples = Counter(tag for video in labels.videos for tag in video.tags)
     needed = MIN_EXAMPLES if has_split else MIN_EXAMPLES + 1
     common = splits.require_tags([tag for tag in labels.tags if examples[tag] >= needed])
-    dataset = gather(replace(labels, tags=common), features, resources)
+    dataset = gather(replace(labels, tags=common), features, resources, thumbnails=True)
 
     if has_split:
         train, test = splits.given_split(dataset)
@@ -141,7 +144,7 @@ def _compare(
     tested, found = dataset.subset(scored), {}
     for learner in learners:
         rounds = tqdm(folds, learner, leave=False, unit="fold", disable=None if resources.progress else True)
-        models = (fit(dataset.subset(train), learner, seed, resources.weights) for train, _ in rounds)
+        models = (fit(dataset.subset(train), learner, seed) for train, _ in rounds)
         found[learner] = predict(tested, zip(models, parts, strict=True))
     return summarise(tested, found, parts, seed, method, notes)
 

@@ -9,8 +9,7 @@ from vidtag.evaluation import plots
 from vidtag.evaluation.results import Evaluation
 from vidtag.evaluation.text import figure
 from vidtag.measures import MEASURES
-from vidtag.text import clock, printable
-from vidtag.wording import count
+from vidtag.text import clock, count, printable
 
 
 def render(evaluation: Evaluation) -> str:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidtag.dataset import Dataset
 from vidtag.evaluation.results import Doubt, Suspect
+from vidtag.jobs.dataset import Dataset
 from vidtag.model import Model
-from vidtag.spelling import tag_key
+from vidtag.text import tag_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +29,10 @@ def predict(tested: Dataset, models: Iterable[tuple[Model, Iterable[int]]]) -> P
         column_of = {tag_key(tag): column for column, tag in enumerate(model.tags)}
         columns = [column_of[tag_key(tag)] for tag in tested.tags]
         for row in rows:
-            video, keyframes = model.predictor.predict(tested.bags[row].features)
-            found.proba[row] = video[columns]
-            found.chosen[row] = (video >= model.predictor.thresholds)[columns]
-            found.keyframe[row] = keyframes.argmax(axis=0)[columns]
+            prediction = model.predict(tested.bags[row])
+            found.proba[row] = prediction.scores[columns]
+            found.chosen[row] = prediction.chosen[columns]
+            found.keyframe[row] = prediction.keyframes.argmax(axis=0)[columns]
     return found
 
 
@@ -52,7 +52,7 @@ def suspects(tested: Dataset, found: Predictions) -> list[Suspect]:
                 tested.tags[column],
                 "wrong" if labels[column] else "missing",
                 float(found.proba[row, column]),
-                float(bag.times[found.keyframe[row, column]]),
+                float(bag.keyframes.times[found.keyframe[row, column]]),
                 bag.thumbnails[found.keyframe[row, column]],
             )
             for column in sorted(np.flatnonzero(doubted[row]), key=likelihood[row].__getitem__)

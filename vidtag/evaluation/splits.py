@@ -5,11 +5,11 @@ from itertools import compress
 
 import numpy as np
 
-from vidtag.dataset import Dataset
 from vidtag.errors import VidtagError
+from vidtag.jobs.dataset import Dataset
+from vidtag.jobs.train import has_enough
 from vidtag.learners import MIN_EXAMPLES
 from vidtag.learners.folds import Fold, make_folds
-from vidtag.training import has_enough
 
 NEEDS = (
     f"Apart from the videos being scored and their groups, a tag needs {MIN_EXAMPLES} videos that have it "

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vidtag.dataset import Dataset
 from vidtag.evaluation.predictions import Predictions, suspects
 from vidtag.evaluation.results import Estimate, Evaluation, LearnerResult, TagEstimate
 from vidtag.evaluation.spread import bootstrap, spreads
+from vidtag.jobs.dataset import Dataset
 from vidtag.measures import measures, tag_figures
 
 
@@ -25,9 +25,9 @@ def summarise(
     results = [_result(learner, tested, each, samples) for learner, each in found.items()]
     best = max(results, key=lambda result: result.measures["mAP"].mean)
     return Evaluation(
-        method=f"{method}. Features: {'+'.join(tested.features)}. ± is the standard deviation over {over}.",
+        method=f"{method}. Features: {'+'.join(tested.features.names)}. ± is the standard deviation over {over}.",
         folds=len(folds),
-        features=tested.features,
+        features=tested.features.names,
         tags=tested.tags,
         paths=tested.paths,
         Y=tested.Y,

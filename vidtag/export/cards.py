@@ -36,7 +36,7 @@ def card(video: TaggedVideo, keyframes: list[int], context: Context) -> dict[str
     return about | {
         "url": _url(Path(result.path), context.folder),
         "duration": round(bag.duration, 3),
-        "times": _seconds(bag.times[keyframes]),
+        "times": _seconds(bag.keyframes.times[keyframes]),
         "steps": steps,
         "timelines": timelines,
         "labelled": context.labelled.get(bag.digest),
@@ -48,7 +48,7 @@ def choose_keyframes(video: TaggedVideo, usual: int, context: Context) -> list[i
 
     A short video gets the `usual` number, and a long one up to four times as many.
     """
-    times = video.bag.times
+    times = video.bag.keyframes.times
     count = min(int(usual * (1 + 3 * min(video.bag.duration / _LONG_SECONDS, 1))), len(times))
     if count == 0:
         return []
@@ -77,7 +77,7 @@ def _ranked(video: TaggedVideo, context: Context) -> list[int]:
 def _timelines(video: TaggedVideo, context: Context) -> tuple[list[float], dict[int, object]]:
     """When each step starts, and the leading tags' scores by step. Joined spans keep their peak."""
     bag, tags = video.bag, context.tags
-    starts = bag.spans[:, 0]
+    starts = bag.keyframes.spans[:, 0]
     firsts = np.arange(len(starts))
     if len(starts) > _MOST_STEPS:
         firsts = np.unique((starts / bag.duration * _MOST_STEPS).astype(int), return_index=True)[1]
@@ -86,8 +86,8 @@ def _timelines(video: TaggedVideo, context: Context) -> tuple[list[float], dict[
         scores = video.keyframe_scores[:, column]
         ranges = [(part.start, part.end) for part in video.result.segments if part.tag == tags[column]]
         timelines[column] = {
-            "levels": thousandths(np.maximum.reduceat(scores[bag.span_keyframes], firsts)),
-            "best": round(float(bag.times[scores.argmax()]), 3),
+            "levels": thousandths(np.maximum.reduceat(scores[bag.keyframes.rows], firsts)),
+            "best": round(float(bag.keyframes.times[scores.argmax()]), 3),
             "ranges": _seconds(ranges),
         }
     return _seconds(starts[firsts]), timelines

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vidtag.cells import split_tags
 from vidtag.errors import VideoError
-from vidtag.video.container import open_video
+from vidtag.media.container import open_video
 
 
 @dataclass(frozen=True)

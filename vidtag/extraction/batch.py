@@ -3,19 +3,19 @@
 import stat
 import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vidtag import features as feature_table
 from vidtag.bags import Bag
 from vidtag.errors import VideoError
 from vidtag.extraction.cache import Cache
-from vidtag.extraction.identity import is_settled, stamp
+from vidtag.extraction.identity import content_digest, is_settled, stamp
 from vidtag.extraction.settings import Recipe, Resources
+from vidtag.features import FeatureSet
 
 if TYPE_CHECKING:
     from vidtag.extraction.workers import Workers
@@ -25,26 +25,32 @@ _AHEAD = 256  # results that may wait for a slow video before them
 
 def extract(
     paths: Sequence[Path],
-    features: tuple[str, ...],
+    features: FeatureSet,
     resources: Resources = Resources(),  # noqa: B008
     *,
     precise: bool = False,
     large_pictures: bool = False,
+    thumbnails: bool = False,
+    edges: Callable[[Bag], Iterable[float]] | None = None,
 ) -> Iterator[Bag]:
     """A bag for each path, in order and as soon as it is ready. An unreadable file gets an error bag."""
-    feature_table.prepare(features, resources.weights)
-    recipe = Recipe(features, feature_table.fingerprint(features), precise, large_pictures)
+    recipe = Recipe(features.names, "+".join(features.fingerprints.values()), precise, large_pictures)
     cache = Cache(recipe) if resources.cache else None
-    digests = [_cached_digest(path, cache) if cache else None for path in paths]
-    unread = deque(path for path, digest in zip(paths, digests, strict=True) if digest is None)
+    known = [_cached_digest(path, cache) if cache else None for path in paths]
+    unread = deque(path for path, digest in zip(paths, known, strict=True) if digest is None)
     with ExitStack() as stack:
         reading = None
-        for path, digest in zip(paths, digests, strict=True):
+        for path, digest in zip(paths, known, strict=True):
             if digest and cache and (bag := cache.get(digest)):
                 yield bag
                 continue
             reading = reading or _Reading(unread, recipe, cache, resources, stack)
             yield reading.again(path) if digest else reading.next()
+
+
+def digests(paths: Sequence[Path], resources: Resources) -> list[str | None]:
+    """Each file's `Bag.digest`, without decoding it; None if it cannot be read."""
+    return [content_digest(path, lambda: False) if path.is_file() else None for path in paths]
 
 
 def _cached_digest(path: Path, cache: Cache) -> str | None:

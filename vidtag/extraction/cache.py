@@ -17,9 +17,9 @@ import safetensors.numpy
 import xxhash
 from platformdirs import user_cache_path
 
-from vidtag.atomic import replacing
-from vidtag.bags import Bag
+from vidtag.bags import Bag, Timeline, Track
 from vidtag.extraction.settings import Recipe
+from vidtag.files import replacing
 
 log = logging.getLogger(__name__)
 
@@ -67,11 +67,15 @@ class Cache:
         facts = json.loads(arrays.pop("facts").tobytes())
         jpegs = arrays.pop("thumbnails").tobytes()
         thumbnails = tuple(jpegs[start:end] for start, end in pairwise(facts.pop("offsets")))
-        return Bag(**facts, **arrays, thumbnails=thumbnails)  # type: ignore[arg-type]
+        keyframes = Timeline(arrays["times"], arrays["spans"], arrays["rows"])
+        tracks = {name: Track(arrays[name], keyframes) for name in facts.pop("tracks")}
+        return Bag(**facts, keyframes=keyframes, tracks=tracks, cuts=arrays["cuts"], thumbnails=thumbnails)
 
     def put(self, bag: Bag) -> None:
         facts = {field.name: getattr(bag, field.name) for field in fields(bag)}
         arrays = {name: facts.pop(name) for name in list(facts) if isinstance(facts[name], np.ndarray)}
+        arrays |= vars(facts.pop("keyframes")) | {name: track.vectors for name, track in bag.tracks.items()}
+        facts["tracks"] = list(bag.tracks)
         facts["offsets"] = np.cumsum([0, *map(len, bag.thumbnails)]).tolist()
         arrays["thumbnails"] = np.frombuffer(b"".join(facts.pop("thumbnails")), np.uint8)
         arrays["facts"] = np.frombuffer(json.dumps(facts).encode(), np.uint8)

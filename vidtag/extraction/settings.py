@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from vidtag.errors import VidtagError
 
-EXTRACTOR_VERSION = 2  # raise it when the same video would give other keyframes
+EXTRACTOR_VERSION = 3  # raise it when the same video would give other keyframes
 
 
 @dataclass(frozen=True)

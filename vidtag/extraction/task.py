@@ -9,14 +9,14 @@ import cv2
 import numpy as np
 
 from vidtag import features
-from vidtag.bags import Bag
+from vidtag.bags import Bag, Timeline, Track
 from vidtag.errors import VideoError, VidtagError
 from vidtag.extraction.settings import Recipe
 from vidtag.extraction.watchdog import watched
-from vidtag.video.keyframes import find_twin
-from vidtag.video.montages import thin_montages
-from vidtag.video.reader import Reader
-from vidtag.video.shots import Keyframe, find_spans
+from vidtag.shots.keyframes import find_twin
+from vidtag.shots.montages import thin_montages
+from vidtag.shots.reader import Reader
+from vidtag.shots.spans import Keyframe, find_spans
 
 _THUMBNAIL_SIDE = 160
 _REMEMBERED_KEYFRAMES = 256
@@ -69,6 +69,8 @@ def _fill(reader: Reader, recipe: Recipe, describers: ThreadPoolExecutor, backlo
             cuts.append(span.start)
     order = np.argsort(times, kind="stable")
     vectors, thumbnails = zip(*(described[row].result() for row in order), strict=True)
+    keyframes = Timeline(_milliseconds(times)[order], _milliseconds(spans), np.argsort(order)[span_keyframes])
+    joined = np.stack(vectors)
     return Bag(
         "partial" if reader.damage else "ok",
         reader.damage,
@@ -76,11 +78,12 @@ def _fill(reader: Reader, recipe: Recipe, describers: ThreadPoolExecutor, backlo
         width=reader.size[0],
         height=reader.size[1],
         frame_rate=reader.frame_rate,
-        times=_milliseconds(times)[order],
-        features=np.stack(vectors),
+        keyframes=keyframes,
+        tracks={
+            name: Track(joined[:, block].copy(), keyframes)
+            for name, block in features.blocks(recipe.features).items()
+        },
         thumbnails=thumbnails,
-        spans=_milliseconds(spans),
-        span_keyframes=np.argsort(order)[span_keyframes],
         cuts=_milliseconds(cuts),
     )
 

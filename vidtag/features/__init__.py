@@ -1,21 +1,81 @@
 """Turn a picture into numbers: colour and texture features, and pretrained encoders."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from vidtag import defaults
 from vidtag.errors import VidtagError
-from vidtag.features import sessions, store
-from vidtag.features.published import PUBLISHED
-from vidtag.features.texts import embed_texts
+from vidtag.features.encoders import sessions, store
+from vidtag.features.encoders.published import PUBLISHED
+from vidtag.features.encoders.texts import embed_texts
 
 __all__ = ["blocks", "describe", "embed_texts", "fingerprint", "load", "parse", "prepare"]
 
 CLASSIC = {"moments": 384, "histogram": 512, "tamura": 512}
 CLASSIC_VERSION = 1  # raise it when the numbers of a classic feature change
 SIZES = CLASSIC | {name: encoder.width for name, encoder in PUBLISHED.items()}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A pretrained encoder with its weights."""
+
+    name: str
+    weights: Path | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return store.prepare(self.name, self.weights).name
+
+    def embed_picture(self, picture: np.ndarray) -> np.ndarray:
+        prepare([self.name], self.weights)
+        return describe(picture, [self.name])
+
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        return embed_texts(texts, self.weights)
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """The tracks to compute, with the encoders that they need."""
+
+    names: tuple[str, ...] = ()
+    weights: Path | None = None
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        """For each track, a text that is equal on any two machines where its vectors mean the same."""
+        prepare(self.names, self.weights)
+        return {name: fingerprint([name]) for name in self.names}
+
+    @property
+    def words(self) -> Encoder | None:
+        """The encoder that also reads words, if there is one. Its name is that of its track."""
+        return Encoder("siglip", self.weights) if "siglip" in self.names else None
+
+    def only(self, names: Iterable[str]) -> "FeatureSet":
+        kept = set(names)
+        return FeatureSet(tuple(name for name in self.names if name in kept), self.weights)
+
+
+def choose(spec: str | None = None, weights: Path | None = None) -> FeatureSet:
+    """The features that `--features` and `--weights` name. None is the default."""
+    return FeatureSet(parse(spec or defaults.FEATURES), weights)
+
+
+def restore(fingerprints: Mapping[str, str], weights: Path | None = None) -> FeatureSet:
+    """The features that a model was trained on, or an error if they cannot be had."""
+    features = FeatureSet(tuple(fingerprints), weights)
+    if (here := features.fingerprints) != fingerprints:
+        raise VidtagError(
+            f"The model was trained on other encoder weights or features ({'+'.join(fingerprints.values())}) "
+            f"than those in use ({'+'.join(here.values())}). Name the same folder with --weights, "
+            "or train again."
+        )
+    return features
 
 
 def parse(spec: str) -> tuple[str, ...]:

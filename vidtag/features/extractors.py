@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from vidtag.features import sessions
+from vidtag.features.encoders import sessions
 from vidtag.features.histogram import colour_histogram
 from vidtag.features.moments import colour_moments
 from vidtag.features.tamura import tamura_texture

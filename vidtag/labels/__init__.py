@@ -13,13 +13,13 @@ from vidtag.errors import VidtagError
 from vidtag.labels.columns import ColumnOptions
 from vidtag.labels.folders import read_folders
 from vidtag.labels.ownership import holds_own_tags
-from vidtag.labels.records import LabelledVideo, Labels
+from vidtag.labels.records import LabelledVideo, Labels, TimeRange
 from vidtag.labels.sheets import TABLE_EXTENSIONS
 from vidtag.labels.table import read_table
 from vidtag.labels.ytdlp import info_files, read_info_files
 from vidtag.scan import Scan, extension
 
-__all__ = ["LabelledVideo", "Labels", "holds_own_tags", "read_labels"]
+__all__ = ["LabelledVideo", "Labels", "TimeRange", "holds_own_tags", "read_labels"]
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,7 @@ from vidtag.labels.columns import Column, Columns
 from vidtag.labels.headers import NO, Role, mark
 from vidtag.labels.matching import looks_like_video
 from vidtag.labels.sheets import Row
-from vidtag.spelling import tag_key
-from vidtag.wording import quoted
+from vidtag.text import quoted, tag_key
 
 _NO_TAGS = frozenset({"-", "–", "—"})
 _SPREADSHEET_ERRORS = frozenset(

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from vidtag.cells import split_tags
 from vidtag.labels.headers import NO, YES, Role, mark, role_of
-from vidtag.spelling import tag_key
+from vidtag.text import tag_key
 
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/ T-]*(?:[eE][-+]?\d+|%)?")
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from vidtag.errors import VidtagError
 from vidtag.labels.records import SPLIT_NAMES, LabelledVideo, Labels, collect, splits_for
-from vidtag.spelling import tag_key
-from vidtag.wording import count, quoted, some
+from vidtag.text import count, quoted, some, tag_key
 
 log = logging.getLogger(__name__)
 

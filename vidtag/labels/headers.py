@@ -5,7 +5,7 @@ import re
 import unicodedata
 from enum import Enum
 
-from vidtag.spelling import tag_key
+from vidtag.text import tag_key
 
 
 class Role(Enum):

@@ -11,7 +11,7 @@ from vidtag.errors import VidtagError
 from vidtag.labels.headers import Role, key, role_of
 from vidtag.labels.matching import Evidence, VideoIndex
 from vidtag.labels.sheets import Row, Sheet
-from vidtag.wording import quoted, some
+from vidtag.text import quoted, some
 
 _HEADER_WITHIN = 100
 

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from vidtag.cells import restore
 from vidtag.scan import VIDEO_EXTENSIONS, extension
-from vidtag.spelling import tag_key
+from vidtag.text import tag_key
 
 Parts = tuple[str, ...]
 """A path in comparable form. An absolute one starts with an empty part."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from vidtag.errors import VidtagError
-from vidtag.spelling import tag_key
+from vidtag.text import tag_key
 
 MAX_TAGS = 100_000
 
@@ -23,14 +23,38 @@ SPLIT_NAMES = {
 
 
 @dataclass(frozen=True)
+class TimeRange:
+    """Where in a video a tag is or, if not `present`, where it is not."""
+
+    tag: str
+    start: float
+    end: float
+    present: bool = True
+
+
+@dataclass(frozen=True)
 class LabelledVideo:
-    """A video and all of its tags; with none, it is a negative example of every tag."""
+    """What a person said about a video."""
 
     path: Path
     tags: tuple[str, ...]
     group: str | None = None
     """Related videos share a group, and so a fold."""
     split: Split | None = None
+    complete: bool = True
+    """Whether what is not mentioned is absent: other tags, and the time outside a tag's ranges."""
+    denied: frozenset[str] = frozenset()
+    """Tags that it lacks, even if not `complete`."""
+    unknown: frozenset[str] = frozenset()
+    """Tags about which nothing is said, even if `complete`."""
+    ranges: tuple[TimeRange, ...] = ()
+    """The tag of a present range is among `tags`. A denied range says nothing about the rest of the video."""
+
+    def has(self, tag: str) -> bool | None:
+        """None if the person did not say."""
+        if tag in self.tags:
+            return True
+        return False if tag in self.denied or (self.complete and tag not in self.unknown) else None
 
 
 @dataclass(frozen=True)

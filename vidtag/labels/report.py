@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vidtag.errors import VidtagError
 from vidtag.labels.matching import Matches, VideoIndex, nearest_names
-from vidtag.wording import count, quoted, some
+from vidtag.text import count, quoted, some
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from vidtag.labels.tag_columns import (
     unheaded_tag_columns,
     with_spill,
 )
-from vidtag.spelling import tag_key
+from vidtag.text import tag_key
 
 _ADDED = (Role.GROUP, Role.SITE, Role.SPLIT)  # What a person may add among the scores of vidtag's CSV.
 _SCORE = re.compile(r"0|1|[01][.,]\d+|[\d.,]+(?:[eE]-\d+|%)")

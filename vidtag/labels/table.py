@@ -16,8 +16,7 @@ from vidtag.labels.records import SPLIT_NAMES, LabelledVideo, Labels, Split, col
 from vidtag.labels.report import Mention, report
 from vidtag.labels.roles import choose_columns, status_column
 from vidtag.labels.sheets import SAVE_AS, SEPARATORS, Row, read_sheets
-from vidtag.spelling import tag_key
-from vidtag.wording import count, quoted, some
+from vidtag.text import count, quoted, some, tag_key
 
 log = logging.getLogger(__name__)
 

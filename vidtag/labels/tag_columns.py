@@ -11,7 +11,7 @@ from vidtag.errors import VidtagError
 from vidtag.labels.columns import Column, first_with
 from vidtag.labels.headers import TICKS, Role, key, mark, mentions_tags
 from vidtag.labels.layout import Layout
-from vidtag.wording import quoted, some
+from vidtag.text import quoted, some
 
 
 def named_tag_columns(named: list[Column]) -> tuple[list[Column], list[Column]]:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from vidtag.labels.records import LabelledVideo, Labels, collect
 from vidtag.labels.sheets import MAX_BYTES
-from vidtag.spelling import tag_key
-from vidtag.wording import count, quoted, some
+from vidtag.text import count, quoted, some, tag_key
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from vidtag.features import CLASSIC
-from vidtag.features.published import PUBLISHED
+from vidtag.features.encoders.published import PUBLISHED
 from vidtag.scoring import NamePrior
 from vidtag.scoring.view import Scaling
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 
 from vidtag.results import TagResult
-from vidtag.spelling import tag_key
-from vidtag.text import printable
+from vidtag.text import printable, tag_key
 
 
 def to_add(result: TagResult, known: Iterable[str]) -> list[str]:

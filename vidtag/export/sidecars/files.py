@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from vidtag.atomic import replacing
 from vidtag.errors import VidtagError
+from vidtag.files import replacing
 
 _LARGEST_MB = 64
 

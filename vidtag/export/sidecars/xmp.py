@@ -14,8 +14,7 @@ from vidtag.export.sidecars import elements, files
 from vidtag.export.sidecars.changes import to_add, to_retract
 from vidtag.export.sidecars.packet import Packet
 from vidtag.results import TagResult
-from vidtag.spelling import tag_key
-from vidtag.text import printable
+from vidtag.text import printable, tag_key
 
 FLAT = "dc:subject"  # fox
 SLASHED = "digiKam:TagsList"  # animal/fox, which is also how this module holds a keyword

@@ -1,0 +1,323 @@
+"""The evaluation job and its reports, mostly on made-up bags in which each tag lights up one feature."""
+
+import csv
+import json
+import zlib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import lxml.html
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score
+from tagged_videos import AWKWARD_TAGS
+
+import vidtag
+from vidtag.bags import Bag, Timeline, Track
+from vidtag.cells import join_tags, protect
+from vidtag.errors import VidtagError
+from vidtag.evaluation import evaluate, job, plots, render
+from vidtag.evaluation.spread import bootstrap, spreads
+from vidtag.jobs import train as training
+from vidtag.measures import MEASURES, measures, tag_figures
+
+SUBJECTS = ("cat", "dog", "owl")
+QUICK = {"features": "moments", "learners": "supervised", "folds": 3}
+
+
+@dataclass
+class Collection:
+    """Each file holds the name of what it shows, so that copies have equal bags."""
+
+    folder: Path
+    rows: list = field(default_factory=list)
+    extracted: list = field(default_factory=list)
+
+    def add(self, name, shows, tags=None, group="", split="", content=None):
+        (self.folder / f"{name}.mp4").write_text(f"{shows} {content or name}")
+        self.rows.append(
+            [f"{name}.mp4", protect(join_tags([shows] if tags is None else tags)), group or name, split]
+        )
+
+    def fill(self, prefix="v", each=6, split=""):
+        for subject in SUBJECTS:
+            for number in range(each):
+                self.add(f"{prefix}-{subject}{number}", subject, split=split)
+
+    def table(self):
+        columns = 4 if any(row[3] for row in self.rows) else 3
+        with (self.folder / "tags.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(
+                row[:columns] for row in [["file", "tags", "group", "split"], *self.rows]
+            )
+        return self.folder, self.folder / "tags.csv"
+
+    def evaluate(self, **options):
+        return evaluate(*self.table(), **QUICK | options)
+
+    def train(self):
+        return vidtag.train(*self.table(), features="moments", learner="supervised")
+
+    def extract(self, paths, features, resources, **options):
+        for path in paths:
+            self.extracted.append(path.stem)
+            content = path.read_text()
+            shows = content.split()[0]
+            if shows == "broken":
+                yield Bag("error", "it is <not> a video")
+                continue
+            frames = np.random.default_rng(zlib.crc32(content.encode())).random((2, 384)) / 20
+            if shows in SUBJECTS:
+                frames[1, SUBJECTS.index(shows) :: 3] += 0.9
+            keyframes = Timeline(np.array([1.0, 3.0]), np.array([[0.0, 2.0], [2.0, 4.0]]), np.arange(2))
+            yield Bag(
+                "ok",
+                digest=content,
+                duration=4.0,
+                keyframes=keyframes,
+                tracks={"moments": Track(frames.astype(np.float16), keyframes)},
+                thumbnails=(b"first", b"second"),
+            )
+
+
+@pytest.fixture
+def videos(tmp_path, monkeypatch):
+    collection = Collection(tmp_path)
+    monkeypatch.setattr("vidtag.jobs.dataset.extract", collection.extract)
+    return collection
+
+
+@pytest.fixture
+def trained_on(monkeypatch):
+    """The names of the videos behind each model that the job trains."""
+    seen = []
+
+    def fit(dataset, *rest):
+        seen.append({path.stem for path in dataset.paths})
+        return training.fit(dataset, *rest)
+
+    monkeypatch.setattr(job, "fit", fit)
+    return seen
+
+
+def strict_json(evaluation):
+    return json.loads(render(evaluation, "json"), parse_constant=pytest.fail)
+
+
+def test_the_sample_videos_from_pixels_to_every_format():
+    samples = Path(__file__).parents[2] / "sample_videos"
+    found = vidtag.evaluate(samples, samples / "tags.csv", features="classic", folds=3, jobs=1)
+    assert found.best.measures["mAP"].mean > 0.9
+    assert strict_json(found)["videos"] == 24
+    assert "relaxed-mil" in render(found, "table")
+    assert len(lxml.html.fromstring(render(found, "html")).xpath("//svg")) == len(found.tags) + 1
+
+
+def test_learners_share_folds_and_features_are_extracted_once(videos, trained_on):
+    videos.fill()
+    found = videos.evaluate(learners=["supervised", "c2b", "supervised"])
+    assert [result.learner for result in found.results] == ["supervised", "c2b"]
+    assert len(videos.extracted) == 18
+    assert trained_on[:3] == trained_on[3:]
+    assert all(sum(name not in seen for seen in trained_on[:3]) == 1 for name in videos.extracted)
+    assert found.best.measures["mAP"].mean == 1
+    assert "AP of each tag" in render(found, "table")
+
+
+def test_the_same_seed_gives_the_same_report(videos):
+    videos.fill(each=4)
+    assert render(videos.evaluate(seed=3), "html") == render(videos.evaluate(seed=3), "html")
+
+
+def test_labels_without_signal_score_no_better_than_guessing(videos):
+    for number in range(60):
+        videos.add(f"v{number}", "nothing", [f"t{number % 6}"], content=f"pair{number % 30}")
+    assert videos.evaluate().best.measures["mAP"].mean < 0.4
+
+
+def test_groups_and_copies_stay_on_one_side(videos, trained_on):
+    videos.fill()
+    videos.add("a", "cat", group="site")
+    videos.add("b", "dog", group="site")
+    videos.add("c", "dog", content="b")
+    videos.evaluate()
+    assert sorted(len(seen & {"a", "b", "c"}) for seen in trained_on) == [0, 3, 3]
+
+
+def test_a_split_is_honoured_and_nothing_leaks_across_it(videos, trained_on):
+    videos.fill("train", split="train")
+    videos.fill("test", each=2, split="test")
+    videos.add("copy", "cat", content="test-cat0", split="train")
+    videos.add("sibling", "dog", group="test-dog0", split="train")
+    videos.add("unmarked", "owl")
+    found = videos.evaluate()
+    assert trained_on == [{name for name in videos.extracted if name.startswith(("train", "unmarked"))}]
+    assert [path.stem[:4] for path in found.paths] == ["test"] * 6
+    assert found.folds == 1
+    assert "Left 2 videos out of training" in found.notes[0]
+
+
+def test_a_swapped_label_is_the_first_suspect(videos):
+    videos.fill(each=10)
+    videos.add("swapped", "cat", ["dog"])
+    found = videos.evaluate()
+    suspect = found.suspects[0]
+    doubts = {doubt.tag: doubt for doubt in suspect.doubts}
+    assert (suspect.path.stem, suspect.tags) == ("swapped", ["dog"])
+    assert (doubts["dog"].kind, doubts["cat"].kind) == ("wrong", "missing")
+    assert (doubts["cat"].time, doubts["cat"].thumbnail) == (3.0, b"second")
+    assert "cat may be missing" in render(found, "table")
+    assert strict_json(found)["suspects"][0]["path"] == str(suspect.path)
+
+
+def test_tags_that_a_fold_cannot_learn_are_named_and_left_out(videos):
+    videos.fill()
+    videos.add("once", "nothing", ["rare"])
+    for number in range(4):
+        videos.add(f"local{number}", "nothing", ["local"], group="one site")
+    found = videos.evaluate()
+    assert found.tags == list(SUBJECTS)
+    assert "'local', 'rare'" in found.notes[0]
+
+
+def test_a_single_tag_has_null_for_the_ranking_measures(videos):
+    for number in range(12):
+        videos.add(f"v{number}", *[("cat", ["cat"]), ("nothing", [])][number % 2])
+    figures = strict_json(videos.evaluate())["results"][0]["measures"]
+    assert figures["coverage"] == {"mean": None, "spread": None}
+    assert figures["mAP"]["mean"] == 1
+
+
+def test_a_saved_model_is_scored_on_the_tags_both_sides_have(videos, tmp_path):
+    videos.fill()
+    videos.train().save(tmp_path / "model.vidtag")
+    videos.rows.clear()
+    videos.add("a", "dog", ["DOG", "fox"])
+    videos.add("b", "owl", ["Owl"])
+    found = videos.evaluate(model=tmp_path / "model.vidtag")
+    assert found.tags == ["DOG", "Owl"]
+    np.testing.assert_array_equal(found.best.proba > 0.5, np.eye(2))
+    assert [note.split(": ")[1] for note in found.notes] == ["'fox'.", "'cat'."]
+
+
+def test_a_model_reads_only_test_rows_and_is_told_of_leaks(videos, caplog):
+    videos.fill(split="train")
+    model = videos.train()
+    videos.add("copy", "cat", content="v-cat0", split="test")
+    videos.add("sibling", "dog", group="v-dog0", split="test")
+    videos.extracted.clear()
+    found = videos.evaluate(model=model)
+    assert videos.extracted == ["copy", "sibling"]
+    assert "trained on 1 of these videos" in caplog.text
+    assert "both sides of the split: 'v-dog0'" in caplog.text
+    assert "1 of them from its own training set" in render(found, "table")
+    owl = strict_json(found)["results"][0]["tags"][2]
+    assert (owl["examples"], owl["ap"]) == (0, None)
+    assert "No scored video has this tag" in render(found, "html")
+
+
+def test_a_model_with_other_tags_or_features_is_refused(videos):
+    videos.fill()
+    model = videos.train()
+    with pytest.raises(VidtagError, match="are not among the labels"):
+        videos.evaluate(model=replace(model, tags=["a", "b", "c"]))
+    with pytest.raises(VidtagError, match="train again"):
+        videos.evaluate(model=replace(model, fingerprint="other"))
+
+
+def test_unreadable_videos_are_listed_in_every_format(videos):
+    videos.fill(each=4)
+    videos.add("bad", "broken", ["cat"])
+    found = videos.evaluate()
+    assert found.failed == [(videos.folder / "bad.mp4", "it is <not> a video")]
+    assert found.best.tags[0].examples == 4
+    assert all("bad.mp4" in render(found, format) for format in ("table", "json", "html"))
+    with pytest.raises(VidtagError, match="'pdf'"):
+        render(found, "pdf")
+
+
+def test_users_text_stays_text(videos):
+    for number in range(12):
+        videos.add(f"v{number}", *[("cat", AWKWARD_TAGS), ("dog", [])][number % 2])
+    videos.add("swapped", "cat", [])
+    found = videos.evaluate()
+    path = Path('"><img src=x>\x1b[2J caf\udce9.mp4')
+    found = replace(found, suspects=[replace(found.suspects[0], path=path)], failed=[(path, "<b>")])
+    page = lxml.html.fromstring(render(found, "html").encode())
+    assert sorted(page.xpath("//h3/bdi/text()")) == sorted(AWKWARD_TAGS)
+    assert not page.xpath("//script | //li/b")
+    assert all(link.startswith(("data:", "#")) for link in page.xpath("//@src | //@href"))
+    assert b"\x1b" not in render(found, "table").encode()
+    assert json.loads(render(found, "json").encode())["failed"][0]["path"] == str(path)
+
+
+@pytest.mark.parametrize(
+    ("collection", "options", "message"),
+    [
+        ({}, {"learners": ["supervised", "best"]}, "no learner 'best'"),
+        ({}, {"learners": []}, "at least one learner"),
+        ({}, {"features": "sift"}, "no feature 'sift'"),
+        ({}, {"folds": 1}, "2 folds or more"),
+        ({}, {"seed": -1}, "seed is -1"),
+        ({"each": 2}, {}, "No tag can be evaluated"),
+        ({"split": "test"}, {}, "No video is left to train on"),
+    ],
+)
+def test_a_hopeless_call_is_refused_before_decoding(videos, collection, options, message):
+    videos.fill(**collection)
+    with pytest.raises(VidtagError, match=message):
+        videos.evaluate(**options)
+    assert not videos.extracted
+
+
+def test_one_group_cannot_be_cross_validated(videos):
+    for number in range(8):
+        videos.add(f"v{number}", SUBJECTS[number % 2], group="site")
+    with pytest.raises(VidtagError, match="all videos are in one group"):
+        videos.evaluate()
+
+
+def test_a_test_split_that_cannot_be_read_is_not_replaced_by_folds(videos):
+    videos.fill(split="train")
+    videos.add("bad", "broken", ["cat"], split="test")
+    with pytest.raises(VidtagError, match="No video of the test split"):
+        videos.evaluate()
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(1, 7), st.integers(1, 3))
+def test_spreads_agree_with_measuring_each_sample_alone(seed, n_videos, n_tags):
+    rng = np.random.default_rng(seed)
+    Y, proba = rng.random((n_videos, n_tags)) < 0.5, rng.random((n_videos, n_tags)).round(1)
+    counts = rng.integers(3, size=(3, n_videos))
+    samples = [[np.repeat(array, row, axis=0) for array in (Y, proba, proba > 0.5)] for row in counts]
+    figures = [
+        [*measures(*sample).values(), *(tag.ap for tag in tag_figures("abc"[:n_tags], *sample))]
+        for sample in samples
+    ]
+    expected = np.ma.masked_invalid(figures).std(axis=0, ddof=1).filled(np.nan)
+    by_measure, by_tag = spreads(Y, proba, proba > 0.5, counts)
+    np.testing.assert_allclose([*map(by_measure.get, MEASURES), *by_tag], expected, atol=1e-9)
+
+
+def test_the_bootstrap_draws_whole_groups():
+    counts = bootstrap(np.array([7, 3, 7, 5]), seed=0)
+    np.testing.assert_array_equal(counts[:, 0], counts[:, 2])
+    assert set(counts[:, 1:].sum(axis=1)) == {3}
+    assert len(bootstrap(np.array([1, 1]), seed=0)) == 1
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([1, 5, 40, 5000]), st.integers(1, 4))
+def test_the_area_under_a_drawn_curve_is_the_ap(seed, n_videos, digits):
+    rng = np.random.default_rng(seed)
+    scores = rng.random(n_videos).round(digits)
+    labels = (rng.random(n_videos) < scores) | (np.arange(n_videos) == 0)
+    recall, precision = np.transpose(plots.precision_recall(labels, scores))
+    assert len(recall) <= 202
+    assert np.trapezoid(precision, recall) == pytest.approx(average_precision_score(labels, scores), abs=0.01)
+
+
+def test_calibration_bins():
+    bins = plots.calibration(np.array([[0, 1], [0, 1]]), np.array([[0.0, 1.0], [0.9, 0.95]]))
+    assert bins == [plots.Bin(0, 0, 1), plots.Bin(pytest.approx(0.95), pytest.approx(2 / 3), 3)]

@@ -1,0 +1,1 @@
+"""Pretrained encoders: finding their weights, converting them, and running them."""

@@ -1,0 +1,90 @@
+"""Get hold of an encoder's published files: from a folder of the user's, or from Hugging Face."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import xxhash
+
+from vidtag.errors import VidtagError
+from vidtag.features.encoders.published import Published
+
+log = logging.getLogger(__name__)
+
+# One model's folder, a folder of such folders, and the same two in a copy of Hugging Face's cache.
+LAYOUTS = ("", "*/", "snapshots/*/", "*/snapshots/*/")
+
+
+def digest(files: Sequence[Path]) -> str:
+    """Return a hash of the files' contents."""
+    state = xxhash.xxh3_64()
+    for path in files:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: state)  # type: ignore[arg-type, return-value]
+    return state.hexdigest()
+
+
+def in_folder(encoder: Published, folder: Path) -> list[Path]:
+    """Return the encoder's files in or below `folder`. The model is recognised by its tensors."""
+    if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises where it may not look
+        raise unusable(encoder, f"There is no weights folder '{folder}'.")
+    for layout in LAYOUTS:
+        found = [path for path in sorted(folder.glob(layout + encoder.files[0])) if _holds(path, encoder)]
+        if len(found) > 1:
+            raise VidtagError(
+                f"'{folder}' holds several {encoder.title} models, such as '{found[0].parent}' and "
+                f"'{found[1].parent}'. Give --weights one of them."
+            )
+        if found:
+            files = [found[0].with_name(name) for name in encoder.files]
+            if missing := [path for path in files if not (path.is_file() and os.access(path, os.R_OK))]:
+                raise unusable(encoder, f"'{missing[0]}' is missing or cannot be read.")
+            return files
+    raise unusable(encoder, f"'{folder}' holds no complete {encoder.title} model of width {encoder.width}.")
+
+
+def download(encoder: Published) -> list[Path]:
+    """Return the pinned files from Hugging Face's cache, fetching those that it lacks."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+
+    repository, revision = encoder.repository, encoder.revision
+    paths = [try_to_load_from_cache(repository, name, revision=revision) for name in encoder.files]
+    if not all(isinstance(path, str) for path in paths):
+        log.info(
+            "Downloading %d MB from huggingface.co/%s. (--features classic needs no download.)",
+            encoder.megabytes,
+            repository,
+        )
+        try:
+            # Offline, this fails at once; the download itself would keep trying for up to minutes.
+            get_hf_file_metadata(hf_hub_url(repository, encoder.files[0], revision=revision))
+            paths = [hf_hub_download(repository, name, revision=revision) for name in encoder.files]
+        except Exception as error:  # the hub, its HTTP client and its transfer library share no base class
+            cause = getattr(error, "strerror", None) or "no answer, or a refusal, from huggingface.co"
+            raise unusable(encoder, f"{encoder.title} could not be downloaded: {cause}.") from error
+    files = [Path(str(path)) for path in paths]
+    if digest(files) != encoder.digest:
+        raise unusable(encoder, f"The download is damaged; delete '{files[0].parents[2]}' to fetch it again.")
+    return files
+
+
+def unusable(encoder: Published, cause: str) -> VidtagError:
+    """Return the error for weights that cannot be had, with the ways round it."""
+    return VidtagError(
+        f"{cause} Put {' and '.join(encoder.files)} from "
+        f"https://huggingface.co/{encoder.repository}/tree/{encoder.revision} in a folder and name it with "
+        "--weights, or use --features classic, which needs no weights."
+    )
+
+
+def _holds(path: Path, encoder: Published) -> bool:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "numpy") as tensors:
+            return tensors.get_slice(encoder.marker).get_shape()[-1] == encoder.width
+    except (SafetensorError, OSError):
+        return False

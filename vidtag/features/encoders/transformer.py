@@ -1,0 +1,98 @@
+"""The transformer layers that all the encoders share, in a form that survives int8.
+
+A few channels of a trained transformer are far larger than the others, which leaves the rest with few of
+int8's levels. So tokens are kept centred and turned by a random rotation, which spreads every channel over
+all of them (the idea of QuaRot, Ashkboos et al. 2024). The rotation and the layer norms' gains are multiplied
+into the weights: the function stays the same, and running it costs nothing more.
+"""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from vidtag.features.encoders.linear import Affine, Float32
+
+HEAD = 64  # channels of one attention head
+EPSILON = 1e-6
+
+
+class Layer(NamedTuple):
+    attention_norm: Affine
+    query: Affine
+    key: Affine
+    value: Affine
+    out: Affine
+    mlp_norm: Affine
+    up: Affine
+    down: Affine
+
+
+class Transformer:
+    """Adds layers to a graph. Tokens have the shape (1, count, width) and are rotated."""
+
+    def __init__(self, linear: Float32, width: int, gelu: str) -> None:
+        self.linear = linear
+        self.graph = linear.graph
+        self.op = linear.graph.op
+        self.width = width
+        self.heads = width // HEAD
+        self.gelu = gelu
+        self.basis = _rotation(width) - _rotation(width).mean(axis=0)
+
+    def rotate(self, tokens: np.ndarray) -> np.ndarray:
+        """Return `tokens` centred and rotated."""
+        return tokens @ self.basis
+
+    def writing(self, layer: Affine) -> Affine:
+        """Return `layer` with a rotated output."""
+        return Affine(self.rotate(layer.weight.T).T, self.rotate(layer.bias))
+
+    def reading(self, norm: Affine, layer: Affine) -> Affine:
+        """Return what applies `norm` and then `layer` to the result of `normalise`."""
+        return Affine(self.rotate(layer.weight * norm.weight), layer.bias + layer.weight @ norm.bias)
+
+    def normalise(self, x: str) -> str:
+        """Scale each token to a mean square of 1, which for centred tokens is a layer norm."""
+        return self.op("SimplifiedLayerNormalization", x, np.ones(self.width, np.float32), epsilon=EPSILON)
+
+    def attend(self, x: str, layer: Layer, bias: str = "", only: int | None = None) -> tuple[str, str]:
+        """Add a layer's first half. Return its tokens, or `only` the one at that place, and its keys."""
+        value, out = _rotate_heads(layer.value, layer.out)
+        projections = [self.reading(layer.attention_norm, part) for part in (layer.query, layer.key, value)]
+        queries, keys, values = self.linear.of_normal(self.normalise(x), projections)
+        if only is not None:
+            x, queries = (self.op("Gather", tokens, [only], axis=1) for tokens in (x, queries))
+        mixed = self.op("MultiHeadAttention", queries, keys, values, "", "", bias, num_heads=self.heads)
+        return self.op("Add", x, self.linear.of_any(mixed, self.writing(out))), keys
+
+    def mlp(self, x: str, norm: Affine, up: Affine, down: Affine) -> str:
+        """Add a layer's second half."""
+        (hidden,) = self.linear.of_normal(self.normalise(x), [self.reading(norm, up)])
+        return self.op("Add", x, self.linear.of_gelu(self.op(self.gelu, hidden), self.writing(down)))
+
+    def one_token(self, x: str, layers: Iterable[Layer], depth: int, place: int) -> str:
+        """Add `depth` layers and return the token at `place`; the last layer computes no other."""
+        for number, layer in enumerate(layers, 1):
+            x, _ = self.attend(x, layer, only=place if number == depth else None)
+            x = self.mlp(x, layer.mlp_norm, layer.up, layer.down)
+        return x
+
+    def unrotate(self, x: str) -> str:
+        """Return tokens in the model's own channels, still centred."""
+        return self.op("MatMul", x, self.basis.T)
+
+
+def _rotate_heads(value: Affine, out: Affine) -> tuple[Affine, Affine]:
+    """Rotate the values within each head, and turn them back in the layer that reads them."""
+
+    def rotate(rows: np.ndarray) -> np.ndarray:
+        return (rows.reshape(-1, HEAD) @ _rotation(HEAD)).reshape(rows.shape)
+
+    return Affine(rotate(value.weight.T).T, rotate(value.bias)), Affine(rotate(out.weight), out.bias)
+
+
+@cache
+def _rotation(size: int) -> np.ndarray:
+    return np.linalg.qr(np.random.default_rng(0).standard_normal((size, size))).Q.astype(np.float32)

@@ -1,0 +1,97 @@
+"""List the shots and keyframes of videos."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, pairwise
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from vidtag.bags import Bag, Status
+from vidtag.extraction import ResourceOptions, Resources, extract
+from vidtag.features import FeatureSet
+from vidtag.files import replacing
+from vidtag.scan import find_videos
+
+
+@dataclass(frozen=True)
+class Keyframe:
+    time: float
+    image: str | None
+    """Where its picture was saved, if it was."""
+
+
+@dataclass(frozen=True)
+class Shot:
+    start: float
+    end: float
+    keyframes: list[Keyframe]
+
+
+@dataclass(frozen=True)
+class ShotsResult:
+    path: str
+    status: Status
+    message: str | None
+    duration: float | None
+    shots: list[Shot]
+
+
+def find_shots(
+    *paths: str | os.PathLike,
+    precise: bool = False,
+    save_keyframes: str | os.PathLike | None = None,
+    **options: Unpack[ResourceOptions],
+) -> Iterator[ShotsResult]:
+    """Yield the shots of each video. `precise` looks at every frame; `save_keyframes` names a folder."""
+    folder = None if save_keyframes is None else Path(save_keyframes)
+    return shots_of(find_videos(paths), precise, folder, Resources(**options))
+
+
+def shots_of(
+    found: Sequence[Path], precise: bool, folder: Path | None, resources: Resources
+) -> Iterator[ShotsResult]:
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+    stems: set[str] = set()
+    bags = extract(
+        found,
+        FeatureSet(),
+        resources,
+        thumbnails=folder is not None,
+        precise=precise,
+        large_pictures=folder is not None,
+    )
+    for path, bag in zip(found, bags, strict=True):
+        if bag.status == "error":
+            yield ShotsResult(str(path), bag.status, bag.message, None, [])
+            continue
+        images = (
+            _save(bag, folder, _unused_stem(path, stems)) if folder else [None] * len(bag.keyframes.times)
+        )
+        keyframes = list(map(Keyframe, bag.keyframes.times.tolist(), images))
+        edges = [0.0, *bag.cuts.tolist(), bag.duration]
+        firsts = [0, *np.searchsorted(bag.keyframes.times, bag.cuts), len(keyframes)]
+        shots = [
+            Shot(*times, keyframes[slice(*rows)])
+            for times, rows in zip(pairwise(edges), pairwise(firsts), strict=True)
+        ]
+        yield ShotsResult(str(path), bag.status, bag.message, bag.duration, shots)
+
+
+def _unused_stem(path: Path, used: set[str]) -> str:
+    """Videos in different folders may share a name, and their pictures must not."""
+    stem = os.fsencode(path.stem)[:200].decode(errors="ignore")
+    name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem}~{n}").casefold() not in used)
+    used.add(name.casefold())
+    return name
+
+
+def _save(bag: Bag, folder: Path, stem: str) -> list[str]:
+    images = [folder / f"{stem}-{number:03}.jpg" for number in range(1, len(bag.keyframes.times) + 1)]
+    for image, jpeg in zip(images, bag.thumbnails, strict=True):
+        with replacing(image) as draft:
+            draft.write_bytes(jpeg)
+    return list(map(str, images))

@@ -1,0 +1,1 @@
+"""Containers, decoding, pictures and audio: the only code that knows codecs."""

@@ -1,0 +1,1 @@
+"""Decide which frames to look at, find the cuts, and choose keyframes."""

@@ -1,1 +1,0 @@
-"""From a video file to its shots and keyframes: the only code that knows about codecs."""
