@@ -56,5 +56,9 @@ class Bag:
     """One small JPEG for each keyframe, if they were asked for."""
     cuts: np.ndarray = field(default_factory=lambda: np.empty(0))
     """Start of every shot but the first."""
+    gaps: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    """(k, 2) stretches that were not decoded, and hold a rough edge between keyframes' spans."""
+    steady: bool = False
+    """The camera stands still for most of the video."""
     located: Mapping[float, float] = field(default_factory=dict)
     """The exact times of those edges between keyframes' spans that were asked for, by their rough times."""
