@@ -1,0 +1,265 @@
+"""Keep work that can be done again, but slowly, in one SQLite file.
+
+An entry is bytes under a key of three texts: its subject (such as a video's digest), its name (such as a
+track's), and the fingerprint of whatever made it. Versions of vidtag can therefore share the file.
+"""
+
+import logging
+import os
+import shutil
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import xxhash
+from platformdirs import user_cache_path
+
+from vidtag.errors import VidtagError
+
+log = logging.getLogger(__name__)
+
+Key = tuple[str, str, str]
+T = TypeVar("T")
+
+DEFAULT_LIMIT_GB = 20
+_LOCK_SECONDS = 30
+_USE_RESOLUTION_SECONDS = 3600  # so that most reads write nothing
+_SETTLED_NANOSECONDS = 2 * 10**9  # the coarsest clock of any file system in use
+_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT}
+
+# The contents lie apart, so that noting a use does not write them again. The journal is SQLite's default:
+# a write-ahead log would not work in a home folder that several machines share.
+_SCHEMA = """
+    PRAGMA auto_vacuum = FULL;
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS entries (
+        id INTEGER PRIMARY KEY, subject, name, fingerprint, used, UNIQUE (subject, name, fingerprint)
+    );
+    CREATE TABLE IF NOT EXISTS contents (id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE, data);
+    COMMIT;
+"""
+_MATCH = "subject = ? AND name = ? AND fingerprint = ?"
+
+# A connection lasts for one transaction, under this lock, so none crosses a fork or outlives `clear`.
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+class Store:
+    """The store in `VIDTAG_CACHE`. Whatever is missing, damaged or out of reach reads as None."""
+
+    def __init__(self) -> None:
+        root = os.environ.get("VIDTAG_CACHE") or user_cache_path("vidtag", appauthor=False)
+        self.folder = Path(root).expanduser().absolute() / "vidtag-store"  # the root may hold other things
+        self.file = self.folder / "store.sqlite"
+        self.limit = _limit_in_bytes()
+        self._old_folder = self.folder.with_name("vidtag-bags")  # earlier versions kept a file an entry
+        self._said: set[str] = set()
+
+    def get(self, keys: Sequence[Key]) -> list[bytes | None]:
+        query = f"SELECT id, used, CAST(data AS BLOB) FROM entries JOIN contents USING (id) WHERE {_MATCH}"
+        rows = self._read(lambda database: [database.execute(query, key).fetchone() for key in keys])
+        now = int(time.time())
+        recently = range(now - _USE_RESOLUTION_SECONDS, now + 1)
+        if uses := [(now, row[0]) for row in rows or () if row and row[1] not in recently]:
+            with suppress(OSError, sqlite3.Error):
+                self._transact(lambda db: db.executemany("UPDATE entries SET used = ? WHERE id = ?", uses))
+        found = rows or [None] * len(keys)
+        return [_checked(key, row[2]) if row else None for key, row in zip(keys, found, strict=True)]
+
+    def has(self, keys: Sequence[Key]) -> list[bool]:
+        """Much faster than `get`, but blind to damage."""
+        query = f"SELECT 1 FROM entries WHERE {_MATCH}"
+        found = self._read(lambda database: [bool(database.execute(query, key).fetchone()) for key in keys])
+        return found or [False] * len(keys)
+
+    def put(self, entries: Mapping[Key, bytes]) -> None:
+        """Keep all of the entries, or else none and say so."""
+
+        def write(database: sqlite3.Connection) -> None:
+            now = int(time.time())
+            for key, data in entries.items():
+                row = database.execute("REPLACE INTO entries VALUES (NULL, ?, ?, ?, ?)", (*key, now))
+                database.execute(
+                    "INSERT INTO contents VALUES (?, ?)", (row.lastrowid, _checksum(key, data) + data)
+                )
+            if _size(database) > self.limit:
+                self._evict(database)
+
+        try:
+            if entries:
+                self._transact(write, create=True)
+        except (OSError, sqlite3.Error) as error:
+            self._say_once(
+                "Cannot write to the cache in %r: %s. Going on, but this work will not be kept. "
+                "VIDTAG_CACHE names another folder.",
+                str(self.folder),
+                getattr(error, "strerror", error),
+            )
+
+    def subjects(self, name: str) -> int:
+        """How many subjects have an entry of this name."""
+        query = "SELECT COUNT(DISTINCT subject) FROM entries WHERE name = ?"
+        return self._read(lambda database: database.execute(query, (name,)).fetchone()[0]) or 0
+
+    def disk_use(self) -> int:
+        """The bytes that `clear` would free."""
+        total = 0
+        for folder in (self.folder, self._old_folder):
+            for path in folder.rglob("*"):
+                with suppress(OSError):
+                    status = path.lstat()
+                    total += 512 * status.st_blocks if hasattr(status, "st_blocks") else status.st_size
+        return total
+
+    def clear(self) -> None:
+        """A run that is going on meanwhile starts a new file."""
+        shutil.rmtree(self._old_folder, ignore_errors=True)
+        with _lock:
+            if self.file.exists():
+                with closing(self._connect()) as database:
+                    with suppress(sqlite3.DatabaseError):
+                        database.execute("BEGIN EXCLUSIVE")  # wait for a writer, which has a journal
+                    with suppress(PermissionError):  # Windows deletes no open file
+                        self.file.unlink(missing_ok=True)
+                        return
+                self.file.unlink(missing_ok=True)
+
+    def _read(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
+        try:
+            return self._transact(work, begin="BEGIN")
+        except (OSError, sqlite3.Error):
+            return None
+
+    def _transact(
+        self, work: Callable[[sqlite3.Connection], T], *, begin: str = "BEGIN IMMEDIATE", create: bool = False
+    ) -> T:
+        def attempt() -> T:
+            if create:
+                self._create()
+            with closing(self._connect()) as database:
+                if not database.execute("PRAGMA page_count").fetchone()[0] > 1:
+                    database.executescript(_SCHEMA)
+                database.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;")
+                database.execute(begin)
+                result = work(database)
+                database.execute("COMMIT")
+                return result
+
+        with _lock:
+            try:
+                return attempt()
+            except sqlite3.Error as error:
+                code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+                if code in _DAMAGE:
+                    self.file.unlink(missing_ok=True)
+                    self._say_once("The cache in %r was damaged, and will be made again.", str(self.folder))
+                if not create or code == sqlite3.SQLITE_BUSY:
+                    raise
+            return attempt()  # the file was deleted, here or by another process
+
+    def _create(self) -> None:
+        if not self.file.exists():
+            for private in (self.folder.parent, self.folder):
+                private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.file.touch(mode=0o600)  # SQLite gives its journal the same mode
+
+    def _connect(self) -> sqlite3.Connection:
+        address = f"{self.file.as_uri()}?mode=rw"
+        return sqlite3.connect(address, _LOCK_SECONDS, isolation_level=None, uri=True)
+
+    def _evict(self, database: sqlite3.Connection) -> None:
+        """Drop the least recently used entries, and a twentieth more so that this is seldom needed."""
+        for row in database.execute("SELECT id FROM entries ORDER BY used, id").fetchall():
+            if _size(database) <= 0.95 * self.limit:
+                break
+            database.execute("DELETE FROM entries WHERE id = ?", row)
+        self._say_once(
+            "The cache is at its limit of %g GB, and drops what was used least recently. "
+            "VIDTAG_CACHE_GB sets the limit.",
+            self.limit / 1e9,
+        )
+
+    def _say_once(self, message: str, *arguments: object) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            log.warning(message, *arguments)
+
+
+def _limit_in_bytes() -> float:
+    text = os.environ.get("VIDTAG_CACHE_GB") or str(DEFAULT_LIMIT_GB)
+    with suppress(ValueError):
+        if float(text) > 0:
+            return float(text) * 1e9
+    raise VidtagError(f"VIDTAG_CACHE_GB must be a number of gigabytes above 0, such as 50, not {text!r}.")
+
+
+def _size(database: sqlite3.Connection) -> int:
+    pages, free, size = (
+        database.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages - free) * size
+
+
+def _checksum(key: Key, data: bytes) -> bytes:
+    return xxhash.xxh3_64_digest(data, seed=xxhash.xxh3_64_intdigest("\0".join(key).encode()))
+
+
+def _checked(key: Key, stored: bytes | None) -> bytes | None:
+    data = stored and stored[8:]
+    return data if stored and data is not None and stored[:8] == _checksum(key, data) else None
+
+
+class Stamp(NamedTuple):
+    """What the file system says of some files. It changes when they are written, whatever is put back."""
+
+    state: str
+    size: int
+    changed_ns: int
+
+    @property
+    def key(self) -> Key:
+        """Where the files' digest is remembered."""
+        return xxhash.xxh3_128_hexdigest(self.state.encode()), "digest", ""
+
+    def is_settled(self) -> bool:
+        """Whether a further write is sure to change the stamp."""
+        return abs(time.time_ns() - self.changed_ns) > _SETTLED_NANOSECONDS
+
+
+def stamp(files: Iterable[Path]) -> Stamp:
+    """Folders are left out, so that moving one costs nothing."""
+    state, size, changed = "", 0, 0
+    for file in files:
+        s = file.stat()
+        state += f"{file.name!a} {s.st_dev} {s.st_ino} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}/"
+        size, changed = size + s.st_size, max(changed, s.st_ctime_ns)
+    return Stamp(state, size, changed)
+
+
+def hash_files(files: Iterable[Path], on_block: Callable[[], None] = lambda: None) -> str:
+    """A digest of every byte, so that no edit goes unnoticed. `on_block` may raise to give up."""
+    digest, block = xxhash.xxh3_128(), memoryview(bytearray(1 << 19))
+    for path in files:
+        with path.open("rb", buffering=0) as file:
+            while count := file.readinto(block):
+                on_block()
+                digest.update(block[:count])
+    return digest.hexdigest()
+
+
+def file_digest(files: Sequence[Path]) -> str:
+    """`hash_files`, which reads the files only if they have changed since it last did."""
+    store, before = Store(), stamp(files)
+    if known := store.get([before.key])[0]:
+        return known.decode()
+    settled, digest = before.is_settled(), hash_files(files)
+    if settled and stamp(files) == before:
+        store.put({before.key: digest.encode()})
+    return digest
