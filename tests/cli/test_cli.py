@@ -32,7 +32,17 @@ def test_train_then_tag_says_what_and_when(library, clip):
     assert trained.stdout.splitlines()[1].split()[:5] == ["blue", "6", "1.00", "1.00", "1.00"]
     assert trained.stdout in vidtag("info").stdout
     (result,) = json_lines("tag", "clip.mp4")
-    assert list(result) == ["path", "status", "message", "duration", "scores", "tags", "segments"]
+    assert list(result) == [
+        "path",
+        "status",
+        "message",
+        "duration",
+        "scores",
+        "tags",
+        "segments",
+        "source",
+        "recorded",
+    ]
     assert (result["path"], result["duration"], sorted(result["tags"])) == (
         "clip.mp4",
         3.6,
@@ -101,8 +111,10 @@ def test_its_own_csv_trains_and_is_protected_once_corrected(library, model_path)
         vidtag("tag", "videos", "--model", model_path, "-o", "out.csv", status=1)
     assert api.train("videos", "out.csv", features="classic").tags == ["blue", "green", "red", "violet"]
     Path("out.csv").write_text(corrected := Path("out.csv").read_text().replace(",ok,", ";mine,ok,", 1))
-    vidtag("tag", "videos", "--model", model_path, "-o", "out.csv", status=2)
-    assert Path("out.csv").read_text() == corrected
+    assert (
+        "out.kept-1.csv" in vidtag("tag", "videos", "--model", model_path, "-o", "out.csv", status=1).stderr
+    )
+    assert Path("out.kept-1.csv").read_text() == corrected
 
 
 @pytest.mark.parametrize(
@@ -116,9 +128,9 @@ def test_its_own_csv_trains_and_is_protected_once_corrected(library, model_path)
         ("tag videos --model MODEL --write xmp,srt", "--write takes"),
         ("tag videos --write xmp", "not written beside videos"),
         ("tag videos --tags ,", "Give from 1"),
-        ("tag videos --model MODEL -o tags.csv", "tags of your own"),
+        ("tag videos --model MODEL --threshold red=2", "--threshold takes"),
         ("tag videos --model MODEL --format csv -o videos/red-blue.mp4", "is a video"),
-        ("tag videos --model MODEL --format csv -o videos", "irectory"),
+        ("tag videos --model MODEL --format csv -o videos", "is a folder"),
         ("tag videos --model MODEL -o tags.csv/out.csv", "tags.csv"),
         ("train videos tags.csv -o tags.csv", "not a vidtag model"),
         ("train videos tags.csv -o videos", "is a folder"),

@@ -1,69 +1,105 @@
-"""The `vidtag` command. Each command parses its options, calls one function and prints.
+"""The `vidtag` command as a process: its standard streams, signals, messages and exit status.
 
-Heavy modules are imported inside the commands, so that `--help` and every other command skip them.
+Each command parses its options, calls one function and prints. Heavy modules are imported inside the
+commands, so that `--help` and every other command skip them.
 """
 
 import io
 import logging
 import os
+import signal
 import sys
-from typing import Annotated
+import threading
+from _thread import interrupt_main
+from contextlib import suppress
 
-import typer
-
-from vidtag import __version__
-from vidtag.cli import cache, evaluate, info, search, shots, tag, train
 from vidtag.errors import VidtagError
-from vidtag.text import printable
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for command in (train.train, tag.tag, search.search, evaluate.evaluate, shots.shots, info.info):
-    app.command()(command)
-app.add_typer(cache.app, name="cache")
-
-
-@app.callback(invoke_without_command=True)
-def root(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
-    """Learn your own tags from whole-video labels, then find which tags a new video has, and when."""
-    if version:
-        print(f"vidtag {__version__}")
-        raise typer.Exit
+log = logging.getLogger("vidtag")
 
 
 def main() -> None:
-    # The work is shared out by video. Threads inside NumPy would only spin on the workers' cores.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Plain())
-    log = logging.getLogger("vidtag")
-    log.handlers, log.propagate = [handler], False
-    log.setLevel(logging.INFO)
+    received = _stop_on_signals()
+    status: str | int | None = 0
+    try:
+        _set_up()
+        status = _run()
+    except BaseException:
+        if not received:  # an interrupted import can raise anything
+            raise
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # or Python tries again as it exits, and reports that
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(128 + received[0] if received else status)
+
+
+def _run() -> str | int | None:
+    from vidtag.cli.commands import app
+
     try:
         try:
             app(prog_name="vidtag")
         finally:
             sys.stdout.flush()
+    except SystemExit as done:
+        # Typer answers a broken pipe with 1, which here would mean that the other videos were done.
+        return 2 if isinstance(done.__context__, BrokenPipeError) else done.code
     except VidtagError as error:
         log.error("%s", error)
-        sys.exit(2)
+    except BrokenPipeError:
+        pass
     except OSError as error:
-        if not isinstance(error, BrokenPipeError):
-            log.error(
-                "%s%s.", f"{str(error.filename)!r}: " if error.filename else "", error.strerror or error
-            )
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries to flush again
-        sys.exit(2)
+        log.error("%s%s.", f"{str(error.filename)!r}: " if error.filename else "", error.strerror or error)
+    return 2
 
 
-class _Plain(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        prefix = "" if record.levelno < logging.WARNING else f"{record.levelname.capitalize()}: "
-        return prefix + "\n".join(map(printable, record.getMessage().split("\n")))
+def _stop_on_signals() -> list[int]:
+    """Make `kill` and a closed terminal unwind as Ctrl-C does, removing drafts. Returns those seen."""
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    def unraisable(event: "sys.UnraisableHookArgs") -> None:
+        if event.exc_type is KeyboardInterrupt:  # it fell in a finaliser, where Python drops exceptions
+            threading.Timer(0.01, interrupt_main, received[:1]).start()
+        else:
+            sys.__unraisablehook__(event)
+
+    sys.unraisablehook = unraisable
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        with suppress(AttributeError):
+            if signal.getsignal(number := getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
+                signal.signal(number, stop)
+    return received
+
+
+def _set_up() -> None:
+    from vidtag.text import printable
+
+    # The work is shared out by video. Threads inside NumPy would only spin on the workers' cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+    # A closed stream's number would go to the next file opened. Messages may be dropped, but results may
+    # not, so standard output is opened for reading, which makes writing to it fail.
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, os.O_WRONLY if number == 2 else os.O_RDONLY)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, "w" if number else "r", errors="backslashreplace"))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+
+    class Plain(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            prefix = "" if record.levelno < logging.WARNING else f"{record.levelname.capitalize()}: "
+            return prefix + "\n".join(map(printable, record.getMessage().split("\n")))
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Plain())
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)

@@ -1,28 +1,41 @@
 """Arguments and options that several commands share."""
 
+import logging
+import os
+import re
+import sys
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from vidtag import defaults
+from vidtag import defaults, export
 from vidtag.errors import VidtagError
+from vidtag.text import some
 
 if TYPE_CHECKING:
-    from vidtag.extraction import ResourceOptions
+    from vidtag.extraction import ResourceOptions, Resources
+    from vidtag.model import Model
 
-Paths = Annotated[list[str], Argument(metavar="PATH...", help="Videos, or folders to search recursively.")]
+log = logging.getLogger(__name__)
+
+Paths = Annotated[
+    list[str],
+    Argument(metavar="PATH...", help="Videos, or folders to search recursively; - reads a list from stdin."),
+]
 Videos = Annotated[Path, Argument(metavar="VIDEOS", help="The folder of videos.")]
 TagFile = Annotated[
     Path | None,
     Argument(metavar="[TAGS]", help="A CSV or .xlsx of tags. Without one: folder names, or yt-dlp's files."),
 ]
 Features = Annotated[
-    str,
+    str | None,
     Option(
         metavar="F",
-        help="Any of moments, histogram, tamura (together: classic), siglip, dinov2, joined by +.",
+        help="Any of moments, histogram, tamura (together: classic), siglip2, siglip, dinov2, motion, sound, "
+        f"closeups, joined by +. Default: {defaults.FEATURES}.",
     ),
 ]
 LEARNERS = ", ".join(defaults.LEARNERS)
@@ -33,7 +46,13 @@ TagColumns = Annotated[
 ]
 GroupColumn = Annotated[str | None, Option(metavar="NAME", help="The column that marks related videos.")]
 Output = Annotated[
-    Path | None, Option("--output", "-o", metavar="FILE", help="Its extension picks the format.")
+    Path | None, Option("--output", "-o", metavar="FILE", help="Its extension picks the format; - is stdout.")
+]
+Format = Annotated[str | None, Option("--format", metavar="FORMAT", help=f"{', '.join(export.FORMATS)}.")]
+ModelFile = Annotated[Path | None, Option("--model", metavar="MODEL", help=f"Default: {defaults.MODEL}.")]
+Describe = Annotated[
+    list[str] | None,
+    Option("--describe", metavar="TAG=TEXT", help='What a tag looks like: "Oma=an old woman"; repeatable.'),
 ]
 TableOrLines = Annotated[str, Option(metavar="table|jsonl", help="How to print.")]
 Jobs = Annotated[
@@ -44,6 +63,123 @@ NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor keep cached
 Weights = Annotated[
     Path | None, Option(metavar="DIR", help="Take the encoder from this folder, not the network.")
 ]
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """The options of every command that reads videos."""
+
+    jobs: Jobs = None
+    cluster: Cluster = None
+    no_cache: NoCache = False
+    quiet: Annotated[bool, Option("--quiet", "-q", help="No progress or summary; only warnings.")] = False
+
+    def __post_init__(self) -> None:
+        if self.quiet:
+            logging.getLogger("vidtag").setLevel(logging.WARNING)
+
+    @property
+    def options(self) -> "ResourceOptions":
+        """As the public functions take them."""
+        return {
+            "jobs": self.jobs,
+            "cluster": self.cluster,
+            "cache": not self.no_cache,
+            "progress": not self.quiet,
+        }
+
+    @property
+    def resources(self) -> "Resources":
+        from vidtag.extraction import Resources
+
+        return Resources(**self.options)
+
+
+@dataclass(frozen=True)
+class Reading(Decoding):
+    """The options of those that also run an encoder."""
+
+    weights: Weights = None
+
+    @property
+    def options(self) -> "ResourceOptions":
+        return super().options | {"weights": self.weights}
+
+
+@dataclass(frozen=True)
+class Tagging:
+    """The options that say which tags to give."""
+
+    model: ModelFile = None
+    tags: Annotated[str | None, Option(metavar="A,B,C", help="Score these words; no model needed.")] = None
+    describe: Describe = None
+    threshold: Annotated[
+        list[str] | None,
+        Option(metavar="[TAG=]P", help="Give every tag, or this one, from probability P up; repeatable."),
+    ] = None
+    recall: Annotated[
+        float | None, Option(metavar="R", help="Set thresholds that find this share of each tag's videos.")
+    ] = None
+
+    def load(self, weights: Path | None, *, vocabulary: bool = False) -> "Model":
+        """The model with the user's thresholds.
+
+        Failing any, the built-in `vocabulary` will do for looking. It will not for making files, since
+        the user may only be in the wrong folder.
+        """
+        every, each = self._thresholds()
+        model: Any = self._model(weights, vocabulary)
+        if self.recall is not None:
+            model = model.with_thresholds(recall=self.recall)
+        if every is not None:
+            model = model.with_thresholds(threshold=every)
+        return model.with_thresholds(threshold=each) if each else model
+
+    def _model(self, weights: Path | None, vocabulary: bool) -> "Model":
+        from vidtag.model import from_words, load
+
+        described: Any = {"descriptions": descriptions(self.describe)} if self.describe else {}
+        if self.model and self.tags is not None:
+            raise VidtagError("Give --model or --tags, not both.")
+        if self.tags is not None:
+            return from_words(self.tags, weights=weights, **described)
+        if described:
+            raise VidtagError("--describe goes with --tags. A model's tags are described when training it.")
+        if self.model or defaults.MODEL.exists():
+            return load(self.model or defaults.MODEL)
+        if not vocabulary:
+            raise VidtagError(
+                f"There is no {defaults.MODEL} in this folder, and tags from the built-in vocabulary are not "
+                "written beside videos or made into folders. Give --model or --tags."
+            )
+        log.info(
+            "There is no %s here, so using the built-in vocabulary. For your tags, give --model or --tags.",
+            defaults.MODEL,
+        )
+        return from_words(weights=weights)
+
+    def _thresholds(self) -> tuple[float | None, dict[str, float]]:
+        """That of all tags, and those of single tags, which win in whatever order they were given."""
+        given = {}
+        for text in self.threshold or ():
+            tag, _, number = text.rpartition("=")
+            if not re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)([eE]-\d+)?\s*", number) or float(number) > 1:
+                raise VidtagError(f"--threshold takes 0 to 1, as in 0.3 or fox=0.2; not {text!r}.")
+            given[tag.strip()] = float(number)
+        if "" in given and self.recall is not None:
+            raise VidtagError("Give --recall or a --threshold for all tags, not both.")
+        return given.pop("", None), given
+
+
+def descriptions(given: list[str] | None) -> dict[str, str]:
+    """The prompts of `--describe`, by tag."""
+    described = {}
+    for text in given or ():
+        tag, _, prompt = map(str.strip, text.partition("="))
+        if not tag or not prompt:
+            raise VidtagError(f'--describe takes a tag and a text, as in "Oma=an old woman"; not {text!r}.')
+        described[tag] = prompt
+    return described
 
 
 def resources(
@@ -62,7 +198,9 @@ def choose_format(
     format: str | None, output: Path | None, formats: Collection[str], extensions: Mapping[str, str]
 ) -> str:
     """The format that is named, or else the one that the output's extension stands for, or else a table."""
-    if output and not format and not (format := extensions.get(output.suffix.lower())):
+    from vidtag.files import is_stream
+
+    if output and not (format := format or extensions.get(output.suffix.lower())) and not is_stream(output):
         raise VidtagError(
             f"Cannot tell a format from the name {str(output)!r}. "
             f"End it in one of {', '.join(extensions)}, or give --format."
@@ -74,13 +212,22 @@ def is_table(format: str) -> bool:
     return one_of(format, ("table", "jsonl"), "--format") == "table"
 
 
+def listed(paths: list[str]) -> list[str]:
+    """The paths, with those of standard input in place of `-`: one a line, or each ended by a NUL."""
+    if "-" not in paths:
+        return paths
+    text, at = os.fsdecode(sys.stdin.buffer.read()).removeprefix("\ufeff"), paths.index("-")
+    piped = filter(None, re.split("\0" if "\0" in text else "\r?\n", text))
+    return [*paths[:at], *piped, *(path for path in paths[at:] if path != "-")]
+
+
 def videos_in(paths: list[str]) -> list[Path]:
     from vidtag.scan import find_videos
 
-    if not (found := find_videos(paths)):
+    if not (found := find_videos(listed(paths))):
         raise no_videos(paths)
     return found
 
 
 def no_videos(paths: list[str]) -> VidtagError:
-    return VidtagError(f"There are no videos in {', '.join(map(repr, paths))}.")
+    return VidtagError(f"There are no videos in {some(paths, show=repr)}.")

@@ -7,50 +7,52 @@ from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from vidtag.errors import VidtagError
-from vidtag.files import replacing
-from vidtag.scan import VIDEO_EXTENSIONS, extension
-from vidtag.text import aligned, count
+from vidtag.text import aligned, count, some
+
+if TYPE_CHECKING:
+    from vidtag.results import TaggedVideo
 
 log = logging.getLogger(__name__)
 
 _OUTCOMES = {"ok": "read", "partial": "read in part", "error": "could not be read"}
+_MOST_TAGS = 40
 
 
 @contextmanager
 def destination(path: Path | None, inputs: Iterable[Path] = ()) -> Iterator[TextIO]:
-    """Standard output, or a file that appears only when complete and never replaces the user's own work."""
-    if path is None:
+    """Standard output, a device, or a file that appears only when complete."""
+    from vidtag import files
+
+    if path is None or str(path) in ("-", "/dev/stdout"):
         yield sys.stdout
-        return
-    if path.is_file():
-        _check_replaceable(path, inputs)
-    elif path.exists():  # a device or a pipe
-        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out:
+    elif files.is_stream(path):
+        with _open(path, "a") as out:
             yield out
-        return
-    # A small correction to vidtag's own CSV cannot always be told, hence the backup.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        replacing(path, backup=extension(path.name) == ".csv") as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as out,
-    ):
-        yield out
-    log.info("Wrote %s.", path)
+    else:
+        files.check_output(path)
+        if path.exists():
+            _check_not_source(path, inputs)
+        with files.output(path) as draft, _open(draft, "w") as out:
+            yield out
+        log.info("Wrote %s.", path)
 
 
-def _check_replaceable(path: Path, inputs: Iterable[Path]) -> None:
-    from vidtag.labels import holds_own_tags
+def _open(path: Path, mode: str) -> TextIO:
+    return path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[return-value]
+
+
+def _check_not_source(path: Path, inputs: Iterable[Path]) -> None:
+    """Even to rename one of these would be a surprise."""
+    from vidtag.scan import VIDEO_EXTENSIONS, extension
 
     suffixes = {extension(path.name), extension(path.resolve().name)}
     if suffixes & {*VIDEO_EXTENSIONS, ".vidtag"} or any(
         each.exists() and path.samefile(each) for each in inputs
     ):
         raise VidtagError(f"{str(path)!r} is a video, a model or an input. Give -o another name.")
-    if holds_own_tags(path):
-        raise VidtagError(f"{str(path)!r} holds tags of your own, which would be lost. Give -o another name.")
 
 
 def print_table(rows: Sequence[Sequence[str]], figures: Container[int]) -> None:
@@ -62,10 +64,23 @@ class Tally:
 
     def __init__(self) -> None:
         self._statuses: Counter[str] = Counter()
+        self._tags: Counter[str] = Counter()
+        self._untagged = 0
         self._started = time.monotonic()
 
     def add(self, status: str) -> None:
         self._statuses[status] += 1
+
+    def watch(self, videos: Iterable["TaggedVideo"], *, warn: bool = True) -> Iterator["TaggedVideo"]:
+        """Pass videos on, counting their tags. `warn` of failures, unless the output will show them."""
+        for video in videos:
+            result = video.result
+            self.add(result.status)
+            self._tags.update(result.tags)
+            self._untagged += result.status != "error" and not result.tags
+            if warn and result.status == "error":
+                log.warning("Could not read %r: %s.", result.path, result.message)
+            yield video
 
     def finish(self) -> int:
         """Log the summary, and return the exit status."""
@@ -77,4 +92,7 @@ class Tally:
                 if self._statuses[status] or status == "ok"
             ]
             log.info("%s in %.1f s: %s.", count(total, "video"), seconds, ", ".join(parts))
+        if total > 1 and (self._tags or self._untagged):
+            tags = some([f"{tag} {number:,}" for tag, number in self._tags.most_common()], _MOST_TAGS)
+            log.info("Videos by tag: %suntagged %s.", tags and f"{tags}; ", f"{self._untagged:,}")
         return 1 if self._statuses["error"] else 0
