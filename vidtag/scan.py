@@ -2,8 +2,10 @@
 
 import logging
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from vidtag.errors import VidtagError
@@ -37,6 +39,7 @@ _SYSTEM_NAMES = frozenset(
         "#snapshot",
     }
 )
+_FIRST_DVD_PART = re.compile(r"(vts_\d\d_)1(\.vob)", re.IGNORECASE)
 _SIDECARS = (".xmp", ".nfo", ".vidtag.vtt", ".info.json")
 
 
@@ -48,6 +51,15 @@ def find_videos(paths: Iterable[str | os.PathLike]) -> list[Path]:
     scan = Scan()
     found = [video for path in paths for video in scan.videos(path)]
     scan.report()
+    return found
+
+
+def parts(path: Path) -> list[Path]:
+    """The files that make up a video: itself, or from `VTS_01_1.VOB` on, all the parts of a DVD title."""
+    found = [path]
+    if match := _FIRST_DVD_PART.fullmatch(path.name):
+        later = (path.with_name(f"{match[1]}{number}{match[2]}") for number in range(2, 10))
+        found += takewhile(Path.is_file, later)
     return found
 
 

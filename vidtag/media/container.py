@@ -1,19 +1,26 @@
 """Open a file as a video, or say in one line why it is not one."""
 
+import errno
+import io
 import os
 import stat
 import warnings
+from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
+from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from vidtag.errors import VideoError
+from vidtag.media import integrity
+from vidtag.scan import parts
 
 MAX_PIXELS = 16384 * 9216
 
@@ -28,24 +35,26 @@ _LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.star
 # Options meant for MP4 go unused by other formats, which PyAV 19 would report for every file.
 warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
+_files: dict[int, BinaryIO] = {}
+
 
 @contextmanager
 def open_video(path: Path, **demuxer_options: str) -> Iterator[tuple[InputContainer, VideoStream]]:
     """Yield the container and the stream that holds the film."""
-    try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise VideoError("not a regular file")
-        if status.st_size == 0:
-            raise VideoError("the file is empty")
-        file = path.open("rb")
-    except OSError as error:
-        raise VideoError(f"cannot open the file: {error.strerror}") from error
-    # FFmpeg gets a nameless file, so that neither "12:30.mp4" nor "100%d.mp4" means anything to it.
-    with file, open(file.fileno(), "rb", buffering=0, closefd=False) as nameless:
+    with ExitStack() as stack:
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise VideoError("not a regular file")
+            if status.st_size == 0:
+                raise VideoError("the file is empty")
+            files = [stack.enter_context(part.open("rb", buffering=0)) for part in parts(path)]
+        except OSError as error:
+            raise VideoError(f"cannot open the file: {error.strerror}") from error
+        file = io.BufferedReader(_Joined(files))
         try:
             container = av.open(
-                nameless,
+                file,
                 "r",
                 buffer_size=1 << 18,
                 container_options={
@@ -58,34 +67,82 @@ def open_video(path: Path, **demuxer_options: str) -> Iterator[tuple[InputContai
                 **_LENIENT,
             )
         except (av.FFmpegError, OSError) as error:
+            raise_if_machine_fault(error)
             raise VideoError(_why_unreadable(path)) from error
+        _files[id(container)] = file
+        stack.callback(_files.pop, id(container))
         with container:
             yield container, _film(container)
 
 
-def is_cut_off(path: Path, stream: VideoStream) -> bool:
-    """Whether the file is shorter than its own structure says.
+def raise_if_machine_fault(error: av.FFmpegError | OSError) -> None:
+    """Let a lack of memory or threads, or a failing disk, through: it must not be taken for damage.
 
-    Stated durations and frame counts are wrong in too many whole files to be of use; byte counts are not.
+    FFmpeg itself reports damage as an I/O error, and a damaged index can make it seek to an invalid place.
     """
-    with path.open("rb") as file:
-        head, size = file.read(400), file.seek(0, os.SEEK_END)
-    match stream.container.format.name.split(",")[0]:
-        case "mov" if len(stream.index_entries):
-            last = stream.index_entries[len(stream.index_entries) - 1]
-            return last.pos + last.size > size
-        case "matroska" if (segment := head.find(b"\x18\x53\x80\x67") + 4) > 3:
-            width = 9 - head[segment].bit_length()
-            unknown = (1 << 7 * width) - 1  # what a live recording writes
-            length = int.from_bytes(head[segment : segment + width]) & unknown
-            return length != unknown and segment + width + length > size
-        case "avi":
-            return size + 8 < int.from_bytes(head[4:8], "little") < 0xFFFFFFF0
-        case "mpegts" if head[0:377:188] == b"GGG":
-            return size % 188 != 0
-        case "mpegts" if head[4:389:192] == b"GGG":
-            return size % 192 != 0
-    return False
+    if isinstance(error, av.FFmpegError):
+        if error.errno in (errno.ENOMEM, errno.EAGAIN):
+            raise error
+    elif error.errno != errno.EINVAL:
+        raise error
+
+
+def file_of(container: InputContainer) -> BinaryIO:
+    """The bytes behind a container of `open_video`. Put the position back if it is to read on."""
+    return _files[id(container)]
+
+
+def audio_stream(container: InputContainer) -> AudioStream | None:
+    """The sound track that a player would choose, of those that can be decoded."""
+    streams = [s for s in container.streams.audio if s.codec_context and s.codec_context.sample_rate]
+    return max(streams, key=lambda s: bool(s.disposition & Disposition.default), default=None)
+
+
+def other_views(film: VideoStream) -> int:
+    """How many other tracks are films of the same size, as from a 360 camera's second lens."""
+    return sum(
+        stream is not film
+        and stream.codec_context is not None
+        and stream.frames != 1
+        and not stream.disposition & (Disposition.attached_pic | Disposition.timed_thumbnails)
+        and (stream.codec_context.name, stream.width, stream.height)
+        == (film.codec_context.name, film.width, film.height)
+        for stream in film.container.streams.video
+    )
+
+
+class _Joined(io.RawIOBase):
+    """Files read as one. It has no name, so "12:30.mp4" or "100%d.mp4" can mean nothing to FFmpeg."""
+
+    def __init__(self, files: list[io.FileIO]) -> None:
+        self._files, self._position = files, 0
+        self._starts = [0, *accumulate(os.fstat(file.fileno()).st_size for file in files)]
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._starts[-1])[whence]
+        if position < 0:
+            raise OSError(errno.EINVAL, os.strerror(errno.EINVAL))
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        index = bisect_right(self._starts, self._position) - 1
+        if index == len(self._files):
+            return 0
+        self._files[index].seek(self._position - self._starts[index])
+        count = self._files[index].readinto(buffer) or 0
+        self._position += count
+        return count
+
+
+def is_cut_off(path: Path, stream: VideoStream) -> bool:
+    return integrity.is_cut_off(file_of(stream.container), stream)
 
 
 def _film(container: InputContainer) -> VideoStream:
