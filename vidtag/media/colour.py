@@ -91,7 +91,7 @@ def _assumed_matrix(frame: VideoFrame) -> Colorspace | None:
     """What players take a frame's matrix to be, where its own is missing or unknown to swscale."""
     if frame.colorspace in _KNOWN_TO_SWSCALE or frame.format.is_rgb:
         return None
-    if frame.color_trc in (PQ, HLG):
+    if frame.colorspace != _UNSPECIFIED and frame.color_trc in (PQ, HLG):
         return Colorspace.BT2020
     return Colorspace.ITU709 if frame.width >= 1280 or frame.height > 576 else Colorspace.ITU601
 

@@ -118,7 +118,7 @@ class FrameDecoder:
         for frame in frames:
             time = time if frame.pts is None else frame.pts / TICKS
             # Unstamped frames take the packets' times in turn, less those that gave no frame.
-            earliest = time - 2.5 / self._packets.frame_rate
+            earliest = time - (self._codec.reorder_depth + 0.5) / self._packets.frame_rate
             while self._due and (time := self._due.popleft()) < earliest:
                 pass
             if frame.is_corrupt:
@@ -183,10 +183,13 @@ class Playback:
     def _decode(self) -> Iterator[TimedFrame]:
         gops = pairwise(chain(self.packets, [Gop()]))
         earliest, skipped = -math.inf, False
+        # Without stamps, the first frames after a skip cannot be timed exactly if they are reordered.
+        is_exact = self.packets.stamped or not self.stream.codec_context.has_b_frames
+        settling = 0 if is_exact else 6 / self.packets.frame_rate
         while pair := next(gops, None):
             gop, following = pair
             is_keyframe = following.packets and following.packets[0].is_keyframe
-            self._next_keyframe = following.times[0] if is_keyframe else math.inf
+            self._next_keyframe = following.times[0] + settling if is_keyframe else math.inf
             wanted = shown = -math.inf
             for packet, time in zip(gop.packets, gop.times, strict=True):
                 if self._next_keyframe <= self._wanted:
