@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vidtag.errors import VidtagError
-from vidtag.learners.minmax import eigen_step, iterate, l21_minmax
+from vidtag.learners.mc2b import eigen_step, iterate, l21_minmax
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -5,9 +5,9 @@ from vidtag.errors import VidtagError
 from vidtag.learners.base import MIN_EXAMPLES, Learner
 from vidtag.learners.checks import check_seed
 from vidtag.learners.krm import KRM
-from vidtag.learners.mc2b import MC2B
-from vidtag.learners.minmax import l21_minmax
+from vidtag.learners.mc2b import MC2B, l21_minmax
 from vidtag.learners.relaxed_mil import RelaxedMIL
+from vidtag.learners.sml import SML
 from vidtag.learners.svm import MIMLSVM, FrameSVM, MiGraph
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "MIMLSVM",
     "MIN_EXAMPLES",
     "NAMES",
+    "SML",
     "FrameSVM",
     "Learner",
     "MiGraph",

@@ -3,8 +3,7 @@
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,13 +12,17 @@ from sklearn.metrics import average_precision_score
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
+from vidtag.learners import cross_fitting
 from vidtag.learners.assembly import assemble
 from vidtag.learners.checks import check_bags, check_columns, check_groups, check_labels, check_seed
+from vidtag.learners.cross_fitting import Fold, Scores, Trainer
 from vidtag.learners.folds import TrainingSet, make_folds, testable
 from vidtag.learners.naming import fit_names
+from vidtag.learners.preparation import fit_standardiser, within_budget
 from vidtag.learners.scaling import embedding_columns, mean_embeddings, scalings
 from vidtag.learners.twins import join_twins
 from vidtag.scoring import NamePrior, Scorer
+from vidtag.scoring.scorer import TrackScorer, Transform
 from vidtag.scoring.view import Scaling, View
 
 log = logging.getLogger(__name__)
@@ -44,12 +47,71 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
 
     random_state: int
 
-    @abstractmethod
-    def _fit(self, data: TrainingSet) -> tuple[Scorer, np.ndarray]:
-        """The scorer, and (bags, tags) scores of each bag by a scorer that saw nothing of its group.
+    budget: ClassVar[tuple[int, int] | None] = None
+    """The most videos and frames to train on, for a method whose cost grows faster than its input."""
 
-        Held-out scores may be NaN. `fit` calls this once for each view of the features.
+    def _settings(self) -> np.ndarray:
+        """Check the parameters, and list the settings to choose from, a row each. The first is preferred."""
+        return np.zeros(1)
+
+    def _expansion(self, bags: list[np.ndarray], embedding: bool) -> Transform | None:
+        """What the scaled instances go through before the method sees them."""
+        return None
+
+    @abstractmethod
+    def _trainer(self, data: cross_fitting.TrainingSet) -> Trainer:
+        """How to train on any part of the scaled `data`. Work that needs no labels is done here, once."""
+
+    def cross_fit(
+        self,
+        bags: Sequence[np.ndarray],
+        Y: np.ndarray,
+        groups: np.ndarray,
+        folds: Sequence[Fold],
+        *,
+        embedding: bool = False,
+    ) -> tuple[TrackScorer, list[Scores]]:
+        """The method's own scorer for one track, and each bag's scores when it is held out.
+
+        Args:
+            bags: (n_i, d) each, unscaled.
+            Y: (bags, tags) 1, 0, or NaN for unknown. A tag without both a 1 and a 0 scores a constant 0.
+            groups: (bags,) integers, equal for related bags.
+            folds: Numbers of the bags to train on and to test. Settings are chosen on them too.
+            embedding: The vectors have unit length, and are scaled as a whole, not column by column.
+
+        Returns:
+            The scorer, and for each bag its (tags,) score and those of its instances, (n_i, tags). These come
+            from a scorer and settings that no label of the bag's fold went into, and are on the scale of the
+            final scorer. They are NaN where the fold could not learn the tag, or the bag was sampled out.
         """
+        settings, seed = self._settings(), check_seed(self.random_state)
+        with THREADS.limit(limits=1):
+            data = cross_fitting.TrainingSet(list(bags), np.asarray(Y, float), np.asarray(groups))
+            transforms: tuple[Transform, ...] = (fit_standardiser(data.bags, embedding),)
+            scaled = [transforms[0].apply(bag) for bag in data.bags]
+            if expansion := self._expansion(scaled, embedding):
+                transforms += (expansion,)
+                scaled = np.split(expansion.apply(np.concatenate(scaled)), np.cumsum(data.sizes)[:-1])
+            kept, sample = np.arange(len(scaled)), cross_fitting.TrainingSet(scaled, data.Y, data.groups)
+            if self.budget:
+                kept, sample = within_budget(sample, *self.budget, seed)
+            among = [
+                (np.isin(kept, rows).nonzero()[0], np.isin(kept, test).nonzero()[0]) for rows, test in folds
+            ]
+            scorer, choice, tested = cross_fitting.cross_fit(
+                self._trainer(sample),
+                settings,
+                sample,
+                [scaled[row] for row in kept],
+                [fold for fold in among if all(map(len, fold))],
+            )
+        found, unknown = dict(zip(kept.tolist(), tested, strict=True)), np.full(data.Y.shape[1], np.nan)
+        held_out = [
+            found.get(row) or (unknown.copy(), np.tile(unknown, (size, 1)))
+            for row, size in enumerate(data.sizes)
+        ]
+        return TrackScorer(transforms, scorer, choice.gain, choice.offset), held_out
 
     def fit(
         self,
@@ -99,7 +161,8 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
     def _fit_view(self, scaling: Scaling, data: TrainingSet) -> tuple[Scorer, np.ndarray]:
         with THREADS.limit(limits=1):
             bags = [scaling.apply(bag) for bag in data.bags]
-        scorer, scores = self._fit(replace(data, bags=bags))
+        scorer, held = self.cross_fit(bags, data.Y, data.groups, data.folds, embedding=bags[0].shape[1] > 256)
+        scores = np.array([video for video, _ in held])
         if not scaling.factor.any():  # all videos are the same here, so scores differ by fold alone
             scores = np.zeros(data.Y.shape)
         elif not testable(data.Y, data.folds).any():  # one example a tag

@@ -85,6 +85,11 @@ def check_columns(
         )
 
 
+def check_setting(name: str, value: object, valid: bool, wanted: str) -> None:
+    if not valid:
+        raise InputError(f"{name} is {value!r}. Give {wanted}.")
+
+
 def check_seed(seed: object) -> int:
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
         raise InputError(f"The seed is {seed!r}. Give a whole number from 0 to {2**32 - 1}.")

@@ -8,75 +8,72 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from vidtag.learners.base import Learner
-from vidtag.learners.budget import within_budget
-from vidtag.learners.checks import InputError
-from vidtag.learners.folds import TrainingSet
-from vidtag.learners.selection import best_setting, learnable
-from vidtag.learners.spread import feature_limits, typical_squared_distance
-from vidtag.scoring.distances import thin
-from vidtag.scoring.kernel import POOLED_FRAMES, KernelScorer, Pooling, frame_weights, kernel
+from vidtag.learners.checks import check_setting
+from vidtag.learners.cross_fitting import Trainer, TrainingSet, learnable
+from vidtag.learners.preparation import typical_squared_distance
+from vidtag.scoring.distances import same_columns, thin
+from vidtag.scoring.kernels import Kernel, KernelScorer, Pooling
 
 WIDEST = 2.0
 """The widest Gaussian, in median squared distances."""
+OCTAVES = 5
+POOLED_FRAMES = 1000
 
 
 class KernelMachine(Learner):
     """One class-balanced SVM for each tag. `C` is chosen by cross-validation unless given."""
 
     pooling: ClassVar[Pooling]
-    max_videos: ClassVar[int] = 2000
-    max_frames: ClassVar[int] = 20_000
+    budget = (2000, 20_000)
     costs: ClassVar[tuple[float, ...]] = (10.0, 100.0, 1.0)
 
     def __init__(self, C: float | None = None, random_state: int = 0) -> None:
         self.C = C
         self.random_state = random_state
 
-    def _fit(self, data: TrainingSet) -> tuple[KernelScorer, np.ndarray]:
-        if self.C is not None and not (isinstance(self.C, Real) and 0 < float(self.C) < np.inf):
-            raise InputError(f"C is {self.C!r}. Give a number above 0, or None to have it chosen.")
-        kept, sample = within_budget(data, self.max_videos, self.max_frames, self.random_state)
-        limits = feature_limits(np.concatenate(sample.bags))
-        bags = [np.clip(thin(bag, POOLED_FRAMES), -limits, limits) for bag in sample.bags]
-        frames = np.concatenate(bags)
-        width = WIDEST * typical_squared_distance(frames)
-        shares = np.concatenate([frame_weights(bag, self.pooling, width) for bag in bags])
-        pool = sparse.csr_array((shares, np.arange(len(frames)), np.cumsum([0, *map(len, bags)]))).tocsc()
+    def _settings(self) -> np.ndarray:
+        valid = self.C is None or (isinstance(self.C, Real) and 0 < float(self.C) < np.inf)
+        check_setting("C", self.C, valid, "a number above 0, or None to have it chosen")
+        return np.array(self.costs if self.C is None else [self.C], float)
+
+    def _trainer(self, data: TrainingSet) -> Trainer:
+        bags = [thin(bag, POOLED_FRAMES) for bag in data.bags]
+        frames, sizes = np.concatenate(bags), [len(bag) for bag in bags]
+        kernel = Kernel(WIDEST * typical_squared_distance(frames), OCTAVES)
         # An example is what the SVM classifies: a weighted sum of frames, from the video in `owners`.
         if self.pooling == "mean":
-            examples = sparse.eye_array(len(frames), dtype=np.float32, format="csc")
-            owners = np.repeat(np.arange(len(bags)), [len(bag) for bag in bags])
+            examples = sparse.eye_array(len(frames), dtype=np.float32, format="csr")
+            owners = np.repeat(np.arange(len(bags)), sizes)
         else:
-            examples, owners = pool, np.arange(len(bags))
-        to_examples = np.empty((len(frames), len(owners)), np.float32)
-        for part, piece in kernel(frames, frames, width):
-            to_examples[part] = piece @ examples.T
-        gram, videos = examples @ to_examples, pool @ to_examples
+            weights = np.concatenate([kernel.frame_weights(bag, self.pooling) for bag in bags])
+            examples = sparse.csr_array((weights, np.arange(len(frames)), np.cumsum([0, *sizes])))
+            owners = np.arange(len(bags))
+        gram = examples @ np.concatenate([piece @ examples.T for _, piece in kernel.pieces(frames, frames)])
 
-        costs = self.costs if self.C is None else (self.C,)
-        held_out = np.full((len(costs), *data.Y.shape), np.nan)
-        for train, test in sample.folds:
-            rows = np.flatnonzero(np.isin(owners, train))
-            seen, unseen = gram[np.ix_(rows, rows)].astype(np.float64), videos[np.ix_(test, rows)]
-            for scores, C in zip(held_out, costs, strict=True):
-                duals, bias = fit_machines(seen, sample.Y[owners[rows]], C)
-                scores[kept[test]] = np.where(learnable(sample.Y[train]), unseen @ duals + bias, np.nan)
-        best = best_setting(data.Y, held_out)
-        duals, bias = fit_machines(gram.astype(np.float64), sample.Y[owners], costs[best])
-        coefficients = (examples.T @ duals).astype(np.float32)
-        support = coefficients.any(axis=1)
-        support[0] = True  # With nothing learnable, the scorer still needs a frame.
-        return KernelScorer(
-            frames[support], coefficients[support], bias, limits, width, self.pooling
-        ), held_out[best]
+        def train(rows: np.ndarray, Y: np.ndarray, costs: np.ndarray) -> KernelScorer:
+            labels = np.full((len(bags), Y.shape[1]), np.nan)
+            labels[rows] = Y
+            duals, bias = fit_machines(gram, labels[owners], costs)
+            coefficients = (examples.T @ duals).astype(np.float32)
+            support = coefficients.any(axis=1)
+            support[0] |= not support.any()  # with nothing learnable, the scorer still needs a frame
+            return KernelScorer(
+                frames[support], coefficients[support], bias, kernel, self.pooling, POOLED_FRAMES
+            )
+
+        return train
 
 
-def fit_machines(gram: np.ndarray, Y: np.ndarray, C: float) -> tuple[np.ndarray, np.ndarray]:
-    """Signed dual coefficients (examples, tags) and biases; zeros for a tag that all or none have."""
-    duals, bias = np.zeros(Y.shape), np.zeros(Y.shape[1])
-    for tag in np.flatnonzero(learnable(Y)):
-        machine = SVC(C=C, kernel="precomputed", class_weight="balanced").fit(gram, Y[:, tag])
-        duals[machine.support_, tag], bias[tag] = machine.dual_coef_[0], machine.intercept_[0]
+def fit_machines(gram: np.ndarray, Y: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Signed dual coefficients (examples, columns) and biases; zeros for a column that cannot be learned."""
+    duals, bias, known = np.zeros(Y.shape), np.zeros(Y.shape[1]), ~np.isnan(Y)
+    for columns in same_columns(known):
+        rows = np.flatnonzero(known[:, columns[0]])
+        seen = gram[np.ix_(rows, rows)].astype(float)
+        for column in columns[learnable(Y[:, columns])]:
+            machine = SVC(C=costs[column], kernel="precomputed", class_weight="balanced")
+            machine.fit(seen, Y[rows, column] == 1)
+            duals[rows[machine.support_], column], bias[column] = machine.dual_coef_[0], machine.intercept_[0]
     return duals, bias
 
 
@@ -96,5 +93,5 @@ class FrameSVM(KernelMachine):
     """Every frame is an example with its video's tags. A video scores the mean of its frames."""
 
     pooling = "mean"
-    max_frames = 4000
+    budget = (2000, 4000)
     costs = (1.0, 10.0)

@@ -1,7 +1,27 @@
-"""What fitting leaves behind: frozen dataclasses of arrays that score a bag with NumPy alone."""
+"""What learning leaves behind: frozen dataclasses that score a bag with NumPy alone.
 
+Every number that a score depends on is a field, so that a stored model keeps its scores.
+"""
+
+from vidtag.scoring.distances import ClassToBagScorer, NeighbourScorer
+from vidtag.scoring.kernels import DensityScorer, Kernel, KernelScorer
+from vidtag.scoring.networks import LinearScorer, NetworkScorer, RadialUnits
 from vidtag.scoring.predictor import Predictor
 from vidtag.scoring.prior import NamePrior
-from vidtag.scoring.scorer import Scorer
+from vidtag.scoring.scorer import Scorer, Standardiser, TrackScorer, sigmoid
 
-__all__ = ["NamePrior", "Predictor", "Scorer"]
+__all__ = ["CLASSES", "NamePrior", "Predictor", "Scorer", "sigmoid"]
+
+CLASSES: tuple[type, ...] = (
+    ClassToBagScorer,
+    DensityScorer,
+    Kernel,
+    KernelScorer,
+    LinearScorer,
+    NeighbourScorer,
+    NetworkScorer,
+    RadialUnits,
+    Standardiser,
+    TrackScorer,
+)
+"""All that a scorer is made of, for `storage`."""

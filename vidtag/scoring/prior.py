@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vidtag.scoring.network import top_mean
+from vidtag.scoring.networks import top_mean
 
 FEW_NAMES = 4  # one picture may well show all of so few
 

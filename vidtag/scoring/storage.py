@@ -1,64 +1,66 @@
-"""Turn a predictor into JSON and arrays, and back, without pickle."""
+"""Turn nested dataclasses into JSON and arrays, and back, without pickle."""
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
+from vidtag import scoring
 from vidtag.errors import VidtagError
 from vidtag.scoring.calibration import Calibration, Competition, Weighing
-from vidtag.scoring.class_to_bag import ClassToBagScorer
-from vidtag.scoring.density import DensityScorer
 from vidtag.scoring.familiarity import Familiarity
-from vidtag.scoring.kernel import KernelScorer
-from vidtag.scoring.network import LinearScorer, NetworkScorer
 from vidtag.scoring.predictor import Predictor
 from vidtag.scoring.prior import NameScorer
-from vidtag.scoring.radial import RadialScorer, RadialUnits
 from vidtag.scoring.view import Scaling, View
 
-CLASSES = {
-    kind.__name__: kind
-    for kind in (
-        Calibration,
-        ClassToBagScorer,
-        Competition,
-        DensityScorer,
-        Familiarity,
-        KernelScorer,
-        LinearScorer,
-        NameScorer,
-        NetworkScorer,
-        Predictor,
-        RadialScorer,
-        RadialUnits,
-        Scaling,
-        View,
-        Weighing,
-    )
-}
+_OLD = (
+    Calibration,
+    Competition,
+    Familiarity,
+    NameScorer,
+    Predictor,
+    Scaling,
+    View,
+    Weighing,
+    *scoring.CLASSES,
+)
 
 
-def flatten(predictor: Predictor) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """A JSON description of the predictor, and the arrays that it names."""
+def flatten(value: Any, classes: Iterable[type] = _OLD) -> tuple[Any, dict[str, np.ndarray]]:
+    """A JSON description of `value`, and the arrays that it names.
+
+    It may be made of `classes`, arrays, tuples, lists (which come back as tuples), dicts with text keys, and
+    what JSON holds.
+    """
+    allowed = set(classes)
     arrays: dict[str, np.ndarray] = {}
 
-    def describe(value: Any, path: str) -> Any:
-        if isinstance(value, np.ndarray):
-            arrays[path] = np.asarray(value, order="C")
+    def describe(part: Any, path: str) -> Any:
+        if isinstance(part, np.ndarray):
+            arrays[path] = np.asarray(part, order="C")
             return {"array": path}
-        if isinstance(value, tuple):
-            return [describe(item, f"{path}.{index}") for index, item in enumerate(value)]
-        if is_dataclass(value):
-            parts = {f.name: describe(getattr(value, f.name), f"{path}.{f.name}") for f in fields(value)}
-            return {"class": type(value).__name__, "fields": parts}
-        return value.item() if isinstance(value, np.generic) else value
+        if isinstance(part, tuple | list):
+            return [describe(item, f"{path}.{index}") for index, item in enumerate(part)]
+        if isinstance(part, Mapping):
+            return {"items": dict(zip(part, describe(list(part.values()), path), strict=True))}
+        if is_dataclass(part):
+            if type(part) not in allowed:
+                raise TypeError(f"{type(part).__name__} could not be restored: it is not among the classes")
+            parts = {f.name: describe(getattr(part, f.name), f"{path}.{f.name}") for f in fields(part)}
+            return {"class": type(part).__name__, "fields": parts}
+        return part.item() if isinstance(part, np.generic) else part
 
-    return describe(predictor, "predictor"), arrays
+    return describe(value, "predictor"), arrays
 
 
-def restore(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Predictor:
-    """The inverse of `flatten`. Builds only the classes in `CLASSES`."""
+def restore(
+    description: Any,
+    arrays: Mapping[str, np.ndarray],
+    classes: Iterable[type] | Mapping[str, Callable[..., Any]] = _OLD,
+) -> Any:
+    """The inverse of `flatten`. Builds only `classes`; a mapping gives a builder for each stored name."""
+    builders = classes if isinstance(classes, Mapping) else {kind.__name__: kind for kind in classes}
 
     def build(part: Any) -> Any:
         if isinstance(part, list):
@@ -67,14 +69,13 @@ def restore(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Predi
             return part
         if "array" in part:
             return arrays[part["array"]]
-        return CLASSES[part["class"]](**{name: build(value) for name, value in part["fields"].items()})
+        if "items" in part:
+            return {key: build(item) for key, item in part["items"].items()}
+        return builders[part["class"]](**{name: build(value) for name, value in part["fields"].items()})
 
     try:
-        predictor = build(description)
-        if not isinstance(predictor, Predictor):
-            raise TypeError("no predictor")
+        return build(description)
     except (AttributeError, KeyError, RecursionError, TypeError) as error:
         raise VidtagError(
             f"The model is damaged or from another version of vidtag ({error}). Train it again."
         ) from error
-    return predictor
