@@ -1,12 +1,16 @@
+import io
 import logging
 import os
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from tag_files import touch
 
 from vidtag.errors import VidtagError
-from vidtag.scan import find_videos
+from vidtag.scan import Scan, find_videos, note_origin
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, FIFOs and byte names")
 
@@ -94,5 +98,67 @@ def test_goes_on_past_an_unreadable_folder(monkeypatch, caplog):
         return scandir(folder)
 
     monkeypatch.setattr(os, "scandir", refusing)
-    assert found("v") == ["v/open/b.mp4"]
+    assert found("v") == ["v/locked", "v/open/b.mp4"]  # to become an error row
+    scan = Scan()
+    assert scan.videos("v") == [Path("v/open/b.mp4")]
+    scan.report()
     assert "locked' (permission denied)" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "name", ["@tmp", "Network Trash Folder", "Temporary Items", "@Transcode", "#recycle"]
+)
+def test_skips_what_a_nas_adds_but_not_a_channels_folder(name):
+    touch(f"{name}/a.mp4", "@channel/b.mp4")
+    assert found(".") == ["@channel/b.mp4"]
+
+
+@posix_only
+def test_a_junction_is_a_link_though_it_does_not_say_so(monkeypatch):
+    touch("v/a.mp4")
+    Path("v/loop").symlink_to(".")
+    scandir = os.scandir
+
+    def as_on_windows(folder):
+        return nullcontext(
+            SimpleNamespace(name=e.name, path=e.path, is_dir=e.is_dir, is_file=e.is_file, is_symlink=bool)
+            for e in list(scandir(folder))
+        )
+
+    monkeypatch.setattr(os, "scandir", as_on_windows)
+    assert found("v") == ["v/a.mp4"]
+
+
+@pytest.mark.parametrize(
+    "kind", [list, tuple, iter, np.array, lambda names: [[names[0]], map(Path, names[1:])]]
+)
+def test_takes_collections_of_paths(kind):
+    touch("b.mp4", "v/a.mp4")
+    assert found(kind(["b.mp4", "v"])) == ["b.mp4", "v/a.mp4"]
+
+
+@pytest.mark.parametrize("thing", [None, 3, [float("nan")], np.zeros((2, 2, 3)), io.BytesIO(b"a.mp4")])
+def test_says_what_is_not_a_path(thing):
+    with pytest.raises(VidtagError, match="Expected a path"):
+        find_videos([thing])
+
+
+def test_a_dvd_title_is_its_first_part():
+    names = ["VTS_01_1.VOB", "VTS_01_2.VOB", "VTS_01_3.VOB", "VTS_01_5.VOB", "VTS_02_2.VOB"]
+    touch(*names)
+    assert found(".") == found(*names) == ["VTS_01_1.VOB", "VTS_01_5.VOB", "VTS_02_2.VOB"]
+    assert found("VTS_01_2.VOB") == ["VTS_01_2.VOB"]
+
+
+def test_leaves_out_its_own_copies_only_beside_their_originals(caplog):
+    touch("v/a.mp4", "v/out/cat/a.mp4", "v/out/cat/mine.mp4", "v/out/dog/a.mp4")
+    for tag in ("cat", "dog"):
+        note_origin(Path("v/out"), Path("v/out", tag, "a.mp4"), Path("v/a.mp4"))
+    assert found("v") == ["v/a.mp4", "v/out/cat/mine.mp4"]
+    assert caplog.messages == ["Passed over 2 files that vidtag made from these videos."]
+    assert len(found("v/out")) == 3
+    assert "v/out/cat/a.mp4" in found("v", "v/out/cat/a.mp4")
+    Path("v/out/dog/a.mp4").write_bytes(b"replaced by another video")
+    with Path("v/out/.vidtag-origins").open("ab") as origins:
+        origins.write(b'[["cut off\xff\n7\n')
+    assert found("v") == ["v/a.mp4", "v/out/cat/mine.mp4", "v/out/dog/a.mp4"]
