@@ -50,3 +50,13 @@ def labels_from(content, videos="v", table="tags.csv", **options):
 def tags_of(labels, under="v"):
     """Each video's path below `under`, and its set of tags."""
     return {video.path.relative_to(under).as_posix(): set(video.tags) for video in labels.videos}
+
+
+def summaries(labels):
+    """Each video's name, and all that is said about it."""
+    return {video.path.name: video.summary() for video in labels.videos}
+
+
+def lines(text):
+    """A table typed on one line, in which ` / ` ends a row."""
+    return text.replace(" / ", "\n") + "\n"

@@ -1,7 +1,6 @@
 """Text in spreadsheet cells: kept from running as a formula, and several tags to a cell.
 
 vidtag writes a cell as `protect(join_tags(tags))` and reads any cell as `split_tags(restore(cell))`.
-`export/templates/labels.js` writes cells the same way in the browser.
 """
 
 import re
@@ -10,9 +9,12 @@ from collections.abc import Iterable, Iterator
 SEPARATORS = ";|,"
 """Strongest first. Only the strongest in a cell separates, so `Smith, Jo; cat` is two tags."""
 
+STRUCTURED = re.compile(r"""c?[\[({]\s*[\[{]*\s*["']|[\[{][^\]}]*(?:\Z|,[^\]}]*[\]}]\Z)""")
+"""Matches a cell that holds a program's list or record, or the start of one, and not a person's tags."""
+
 # Leading apostrophes are guarded too: otherwise `'=x` could not be told from a guarded `=x`.
 _FORMULA = re.compile(r"[' \n]*[=+\-@\t\r]")
-_NEEDS_QUOTES = re.compile(r'[;|,\r\n]|\A["\s]|\s\Z|\A\Z')
+_NEEDS_QUOTES = re.compile(r'[;|,\r\n]|\A["\s]|\s\Z|\A\??\Z|\A(?:' + STRUCTURED.pattern + ")")
 # The bytes of a file name that are not UTF-8 are written `\udce9`, as in JSON.
 _ESCAPE = re.compile(r"\\u(dc[89a-f][0-9a-f]|005c)")
 _NEEDS_ESCAPE = re.compile(rf"[\udc80-\udcff]|(?={_ESCAPE.pattern})\\")

@@ -39,7 +39,7 @@ def test_ways_to_name_a_video(name, videos):
 
 def test_names_that_the_locale_could_not_decode_still_match():
     undecoded = Path("v/caf\udcc3\udca9.mp4")
-    index = VideoIndex(Path("v"), [undecoded], [], Path("tags.csv"))
+    index = VideoIndex([Path("v")], [undecoded], [])
     assert index.match(["CAFÉ"]).files == {"CAFÉ": [undecoded]}
 
 
@@ -65,11 +65,11 @@ def test_reports_everything_in_one_message():
     ]
 
 
-@pytest.mark.parametrize(("names", "level"), [(["a.mp4"], "INFO"), (["a.mp4", "b.mov"], "WARNING")])
-def test_missing_rows_are_noted_and_missing_videos_warned_of(names, level, caplog):
+@pytest.mark.parametrize(("names", "warned"), [(["a.mp4"], []), (["a.mp4", "b.mov"], ["WARNING"])])
+def test_missing_rows_are_noted_and_missing_videos_warned_of(names, warned, caplog):
     touch("v/a.mp4", "v/b.mp4")
     assert tags_of(labels_from(table(*names))) == {"a.mp4": {"t0"}}
-    assert [record.levelname for record in caplog.records] == [level]
+    assert [record.levelname for record in caplog.records] == [*warned, "INFO"]
 
 
 def test_the_nearest_name_is_found_among_many_and_may_be_listed_already(caplog):

@@ -14,7 +14,6 @@ from tag_files import as_csv, as_xlsx, labels_from, tags_of, touch
 from vidtag import export
 from vidtag.cells import csv_line, join_tags, protect
 from vidtag.errors import VidtagError
-from vidtag.labels import holds_own_tags
 from vidtag.text import tag_key
 
 WORDS = [
@@ -45,6 +44,9 @@ AWKWARD = [
     "'=",
     '"q"',
     "[]",
+    "?",
+    "[a",
+    "{'a'}",
 ]
 STEMS = ["a", "Café 1", "v1.2", "007", "a,b", "a;b", "Oma & Opa", "=SUM(A1)", "-x", "cat", "it's", "Tag [x]"]
 STEMS += ["video7361", "clip (1)"]
@@ -159,7 +161,6 @@ def test_what_vidtag_writes_comes_back_unchanged(library):
             assert tags_of(labels_from(content), "v/clips") == {
                 name: set(tags) for name, tags in library.items()
             }
-            assert holds_own_tags(Path("tags.csv")) == (content is download)
 
 
 PIECES = ["a.mp4", "b", "file", "tags", "status", "folder", "cat", "1", "x", "train", "..", "/", "[", "é"]

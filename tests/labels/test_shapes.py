@@ -2,7 +2,7 @@
 # ruff: noqa: E501
 
 import pytest
-from tag_files import labels_from, tags_of, touch
+from tag_files import labels_from, lines, tags_of, touch
 
 from vidtag.errors import VidtagError
 
@@ -12,10 +12,6 @@ EXPECTED = {"a.mp4": {"cat", "red fox"}, "b.mp4": {"cat"}, "c.mp4": set(), "d.mp
 @pytest.fixture(autouse=True)
 def videos(in_empty_folder):
     touch(*EXPECTED, under="v")
-
-
-def lines(text):
-    return text.replace(" / ", "\n") + "\n"
 
 
 @pytest.mark.parametrize(
@@ -87,7 +83,7 @@ def test_reads(table):
         ('file,tags / a.mp4,"cat / b.mp4,dog / c.mp4,cow', "quote on line 2 is left open"),
         ('file,tags / a,"cat / b,dog / c,"cow"', "quote on line 2 is left open"),
         ("old,new,tags / a.mp4,b.mp4,cat / c.mp4,d.mp4,dog", "'old' and 'new'.*--file-column"),
-        ("file,tags,split / a.mp4,cat,train / b.mp4,cat,tset", "line 3 has the split 'tset'"),
+        ("file,tags,split / a.mp4,cat,train / b.mp4,cat,tset", "line 3 has 'tset' under 'split'"),
         ("file,label,split / a.mp4,cat,train / a.mp4,dog,test", "split 'test' and in split 'train'"),
         ("file,label,site / a.mp4,cat,1 / a.mp4,dog,2", "group '1' and in group '2'"),
         ("a.mp4 cat / b.mp4 dog", "no column names the videos.*commas"),

@@ -1,25 +1,37 @@
-"""From the names in a table to the videos on disk."""
+"""From the names in a table to the videos on disk, and a report of what does not line up."""
 
 import bisect
+import copy
 import difflib
+import logging
 import os
 import posixpath
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import takewhile
 from pathlib import Path
+from typing import Self
 from urllib.parse import unquote
 
 from vidtag.cells import restore
+from vidtag.errors import VidtagError
 from vidtag.scan import VIDEO_EXTENSIONS, extension
-from vidtag.text import tag_key
+from vidtag.text import count, quoted, some, tag_key
+
+log = logging.getLogger(__name__)
 
 Parts = tuple[str, ...]
 """A path in comparable form. An absolute one starts with an empty part."""
 
 _LONGEST_NAME = 4096
+_MOST_LINES = 100
+# Label Studio stores an upload under a random prefix, and serves other files by a query.
+_UPLOAD = re.compile(r"(?:.*/upload/\d+/)[0-9a-f]{8}-([^/]+)")
+_LOCAL_FILE = re.compile(r".*/data/local-files/\?d=(.*)")
 
 
 class Evidence(IntEnum):
@@ -44,23 +56,38 @@ class Matches:
 
 
 class VideoIndex:
-    """The videos under one folder, by every ending of their paths, with and without the extension."""
+    """The videos under some folders, by every ending of their paths, with and without the extension."""
 
-    def __init__(self, root: Path, videos: Sequence[Path], other_files: Sequence[str], table: Path) -> None:
-        self.root = root
-        self.videos = videos
-        self._bases = list(dict.fromkeys([root, table.parent, Path()]))
-        self._absolute_bases = list(dict.fromkeys(base.absolute().as_posix() for base in self._bases))
+    def __init__(self, roots: Sequence[Path], videos: Sequence[Path], other_files: Sequence[str]) -> None:
+        self.roots, self.videos = roots, videos
+        self.place = some(roots or [Path()], show=quoted)
+        self._bases = _absolute([*roots, Path()])
+        self._home: list[Path] = []
         self._by_ending: defaultdict[Parts, list[Path]] = defaultdict(list)
+        self._by_upload_name = defaultdict(list)
         here = Path.cwd().as_posix()
         for video in videos:
             parts = _parts(posixpath.join(here, video.as_posix()))
             for whole in (parts, (*parts[:-1], parts[-1].rpartition(".")[0].strip())):
                 for start in range(len(whole)):
                     self._by_ending[whole[start:]].append(video)
+            self._by_upload_name[re.sub(r"[^-\w.]", "", parts[-1].replace(" ", "_"))].append(video)
         self._others = defaultdict(list)
         for path in other_files:
             self._others[_leaf(path)].append(posixpath.join(here, path))
+
+    def for_table(self, table: Path) -> Self:
+        """Names may also be relative to the table. Of several folders, the one nearest to it comes first."""
+        index, parts = copy.copy(self), table.absolute().with_suffix("").parts
+        index._bases = _absolute([*self.roots, table.parent, Path()])
+        shared = {root: len(shared_start([root.absolute().parts, parts])) for root in self.roots}
+        index._home = [root for root in self.roots if shared[root] == max(shared.values())]
+        return index
+
+    def shown(self, videos: Sequence[Path]) -> str:
+        """Videos as messages name them."""
+        root = self.roots[0] if len(self.roots) == 1 else Path()
+        return some(videos, show=lambda v: quoted(v.relative_to(root) if v.is_relative_to(root) else v))
 
     def evidence(self, cell: str) -> Evidence:
         """How surely a cell is meant as the name of a video."""
@@ -86,10 +113,15 @@ class VideoIndex:
             matches.files[name] = self._fitting(text, parts[name])
         self._add_rivals(matches, plain, parts)
         self._add_moved(matches, parts)
+        for name, files in matches.files.items():
+            if len(files) > 1 and len(self._home) < len(self.roots):
+                matches.files[name] = [v for v in files if any(map(v.is_relative_to, self._home))] or files
         return matches
 
     def _fitting(self, name: str, parts: Parts) -> list[Path]:
         fits = self._at_bases(name) or self._by_ending.get(parts) or self._on_disk(name)
+        if not fits and (upload := _UPLOAD.fullmatch(name)):
+            fits = self._by_ending.get(parts[-1:]) or self._by_upload_name.get(_leaf(unquote(upload[1])), [])
         if not fits and parts[-1] in self._others:
             fits = [Path(path) for path in self._others[parts[-1]] if _parts(path)[-len(parts) :] == parts]
         if 1 < len(fits) < 20:  # Some differ only in letter case.
@@ -100,15 +132,15 @@ class VideoIndex:
         return fits
 
     def _at_bases(self, name: str) -> list[Path]:
-        paths = (_parts(posixpath.join(base, name)) for base in self._absolute_bases)
+        paths = (_parts(posixpath.join(base, name)) for base in self._bases)
         return list(dict.fromkeys(video for path in paths for video in self._by_ending.get(path, ())))
 
     def _on_disk(self, name: str) -> list[Path]:
         for base in self._bases:
             if os.path.isfile(path := os.path.join(base, name)):  # noqa: PTH113, PTH118 (these never raise)
-                real, real_root = Path(path).parent.resolve(), self.root.resolve()
-                folder = self.root / real.relative_to(real_root) if real.is_relative_to(real_root) else real
-                return [folder / Path(path).name]
+                real = Path(path).parent.resolve() / Path(path).name
+                inside = [root for root in self.roots or [Path()] if real.is_relative_to(root.resolve())]
+                return [inside[0] / real.relative_to(inside[0].resolve()) if inside else real]
         return []
 
     def _add_rivals(self, matches: Matches, plain: dict[str, str], parts: dict[str, Parts]) -> None:
@@ -128,6 +160,8 @@ class VideoIndex:
         dropped = {
             name: self._folders_to_drop(parts[name]) for name, files in matches.files.items() if not files
         }
+        if not dropped:
+            return
         present = {
             parts[name][: start + 1]
             for name in parts
@@ -162,7 +196,64 @@ def looks_like_video(cell: str) -> bool:
     return extension(cell) in VIDEO_EXTENSIONS
 
 
-def nearest_names(names: Iterable[str], videos: Sequence[Path], unlisted: Sequence[Path]) -> Iterator[Path]:
+def report(rows: Sequence[tuple[str, str]], matches: Matches, index: VideoIndex, *, strict: bool) -> None:
+    """Raise if a name fits two files or, if `strict`, hardly any fits at all; otherwise log what is left out.
+
+    Each of `rows` is a place, such as `line 7`, and the name there.
+    """
+    files = matches.files
+    missing = [(place, name) for place, name in rows if not files[name]]
+    ambiguous = [(place, name) for place, name in rows if len(files[name]) > 1]
+    listed = {video for fits in files.values() for video in fits[:20]}
+    unlisted = [video for video in index.videos if video not in listed] if missing or ambiguous else []
+    matched = len(rows) - len(missing)
+    # A published data set's table may list far more than the videos at hand, so both shares must be small.
+    hardly_any = strict and (not matched or (10 * matched < len(rows) and len(listed) < len(unlisted)))
+
+    lines = []
+    if hardly_any:
+        share = f"only {matched:,} of its {len(rows):,} rows match" if matched else "no row matches"
+        held = f", which holds {count(len(index.videos), 'video')}" if index.roots else ""
+        lines.append(
+            f"{share} a video in {index.place}{held}. "
+            "Check the folder, or name the column of videos with --file-column."
+        )
+    if ambiguous:
+        lines.append(
+            f"{count(len(ambiguous), 'row')} could mean several files. Add the folder or the extension:"
+        )
+        lines += _listing(ambiguous, (f"fits {index.shown(files[name])}" for _, name in ambiguous))
+    if missing:
+        lines.append(f"{count(len(missing), 'row')} left out for matching no video:")
+        near = _nearest_names((name for _, name in missing), index.videos, unlisted)
+        hints = (f"(nearest: {index.shown([video])})" if video else "" for video in near)
+        lines += _listing(missing[: 5 if hardly_any else None], hints)
+    if moved := matches.moved:
+        lines.append(
+            f"{count(len(moved), 'name')} matched without the folders at the start, "
+            f"such as {quoted(moved[0])} to {quoted(files[moved[0]][0])}."
+        )
+    if hardly_any or ambiguous:
+        raise VidtagError("\n".join(lines + [without_row(unlisted, index)] * bool(unlisted)))
+    if lines:
+        log.log(logging.WARNING if missing else logging.INFO, "%s", "\n".join(lines))
+
+
+def without_row(videos: Sequence[Path], index: VideoIndex) -> str:
+    return f"{count(len(videos), 'video')} left out for having no row: {index.shown(videos)}."
+
+
+def _listing(rows: Sequence[tuple[str, str]], remarks: Iterable[str]) -> list[str]:
+    lines = [
+        f"  {place}: {quoted(name)} {remark}".rstrip() if name else f"  {place}: no name"
+        for (place, name), remark in zip(rows[:_MOST_LINES], remarks, strict=False)
+    ]
+    return lines + [f"  and {len(rows) - _MOST_LINES:,} more"] * (len(rows) > _MOST_LINES)
+
+
+def _nearest_names(
+    names: Iterable[str], videos: Sequence[Path], unlisted: list[Path]
+) -> Iterator[Path | None]:
     """For each name, the most similar of `videos`, with a head start for the `unlisted` ones.
 
     A slip leaves a name's start or end intact, so only its neighbours in those two orders are compared.
@@ -180,15 +271,25 @@ def nearest_names(names: Iterable[str], videos: Sequence[Path], unlisted: Sequen
             for text, number in order[max(at - 10, 0) : at + 10]:
                 ratio = difflib.SequenceMatcher(None, leaf, text[::step]).ratio()
                 similarity.setdefault(pool[number], ratio + bonus)
-        yield max(similarity, key=similarity.__getitem__)
+        yield max(similarity, key=similarity.__getitem__, default=None)
 
 
 def _plain(cell: str) -> str:
     """A cell as a path with forward slashes."""
     name = restore(cell).replace("\\", "/")
-    if name.startswith("file://"):
-        return unquote(name.removeprefix("file://"))
+    if "://" in name or "?d=" in name:
+        address = _LOCAL_FILE.fullmatch(name) or re.fullmatch(r"\w+://([^?]*).*", name)
+        name = unquote(address[1]) if address else name
     return name[1:-1] if len(name) > 2 and name[0] == name[-1] == '"' else name  # Windows' "Copy as path"
+
+
+def shared_start(paths: Iterable[Parts]) -> list[str]:
+    """The parts that all of `paths` begin with."""
+    return [same[0] for same in takewhile(lambda same: len(set(same)) == 1, zip(*paths, strict=False))]
+
+
+def _absolute(folders: list[Path]) -> list[str]:
+    return list(dict.fromkeys(folder.absolute().as_posix() for folder in folders))
 
 
 def _composed(text: str) -> str:

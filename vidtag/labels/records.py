@@ -1,20 +1,19 @@
-"""What every shape of tag file comes down to."""
+"""What every source of labels comes down to, and how several sources add up."""
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from vidtag.errors import VidtagError
-from vidtag.text import tag_key
+from vidtag.text import clock, quoted, tag_key
 
 MAX_TAGS = 100_000
+REVIEW = "To make tags from nothing, use `vidtag review`."
 
 Split = Literal["train", "test"]
-_Value = TypeVar("_Value", bound=str)
-
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validate", "validation", "dev"], "val"),
@@ -22,9 +21,13 @@ SPLIT_NAMES = {
 }
 
 
-@dataclass(frozen=True)
+class NoLabels(VidtagError):
+    """The videos were found, but none has a tag."""
+
+
+@dataclass(frozen=True, order=True)
 class TimeRange:
-    """Where in a video a tag is or, if not `present`, where it is not."""
+    """Where in a video a tag is or, if not `present`, where it is not. An instant starts where it ends."""
 
     tag: str
     start: float
@@ -46,7 +49,7 @@ class LabelledVideo:
     denied: frozenset[str] = frozenset()
     """Tags that it lacks, even if not `complete`."""
     unknown: frozenset[str] = frozenset()
-    """Tags about which nothing is said, even if `complete`."""
+    """Tags to which `complete` does not apply. For one among `tags`, that is the time outside its ranges."""
     ranges: tuple[TimeRange, ...] = ()
     """The tag of a present range is among `tags`. A denied range says nothing about the rest of the video."""
 
@@ -54,7 +57,22 @@ class LabelledVideo:
         """None if the person did not say."""
         if tag in self.tags:
             return True
-        return False if tag in self.denied or (self.complete and tag not in self.unknown) else None
+        return False if tag in self.denied or self.is_complete_for(tag) else None
+
+    def is_complete_for(self, tag: str) -> bool:
+        """Whether the tag is absent wherever it is not said to be."""
+        return self.complete and tag not in self.unknown
+
+    def summary(self) -> str:
+        """`cat 0:01.0-0:02.5; not dog; fox?`"""
+        times = defaultdict(list)
+        for each in self.ranges:
+            name = each.tag if each.present else f"not {each.tag}"
+            times[name].append("-".join(map(clock, sorted({each.start, each.end}))))
+        names = dict.fromkeys([*self.tags, *times, *(f"not {tag}" for tag in sorted(self.denied))])
+        parts = [f"{name} {', '.join(times[name])}".rstrip() for name in names]
+        doubts = [f"{tag}?" for tag in sorted(self.unknown) if self.has(tag) is None]
+        return "; ".join((parts or ["(no tags)"]) + doubts + ["others unknown"] * (not self.complete))
 
 
 @dataclass(frozen=True)
@@ -67,6 +85,21 @@ class Labels:
     """Which shape and columns were understood."""
 
 
+class Statement(NamedTuple):
+    """One thing that a source says: a video has these tags, lacks them, or (None) may have them."""
+
+    path: Path
+    tags: tuple[str, ...]
+    present: bool | None = True
+    span: tuple[float, float] | None = None
+    group: str | None = None
+    split: Split | None = None
+    place: str = ""
+    """Where it is said, such as `line 7`."""
+    was: bool | Literal["?"] | None = None
+    """For an answer, what the person's own labels said about its tags when it was given."""
+
+
 def splits_for(names: Iterable[str]) -> dict[str, Split]:
     """What each of the keys of `SPLIT_NAMES` in `names` means, given the others.
 
@@ -77,46 +110,186 @@ def splits_for(names: Iterable[str]) -> dict[str, Split]:
     return {name: "test" if part == held_out else "train" for name, part in parts.items()}
 
 
-def collect(mentions: Sequence[LabelledVideo], description: str) -> Labels:
-    """Merge the mentions of each video, and spell each tag and group as it is most often spelled."""
-    tags = _commonest_spellings(tag for mention in mentions for tag in mention.tags)
-    groups = _commonest_spellings(mention.group for mention in mentions if mention.group)
-    vocabulary = sorted(set(tags.values()), key=tag_key)
-    if not vocabulary:
-        raise VidtagError(f"No video has a tag in {description}")
-    if len(vocabulary) > MAX_TAGS:
+def collect(statements: Sequence[Statement], description: str, *, complete: bool = True) -> Labels:
+    """Gather one source's statements by video. Tags and groups are spelled as they most often are."""
+    tags = _commonest_spellings(tag for said in statements for tag in said.tags)
+    groups = _commonest_spellings(said.group for said in statements if said.group)
+    by_path = defaultdict(list)
+    for said in statements:
+        spelled = tuple(tags[tag] for tag in said.tags if tag in tags)
+        by_path[said.path].append(said._replace(tags=spelled, group=groups.get(said.group or "")))
+    return _labels([_video(path, said, complete) for path, said in by_path.items()], description)
+
+
+def _video(path: Path, statements: list[Statement], complete: bool) -> LabelledVideo:
+    def tags(present: bool | None) -> dict[str, None]:
+        said = (s for s in statements if s.present is present and (present or not s.span))
+        return {tag: None for s in said for tag in s.tags}
+
+    timed = [said for said in statements if said.span and said.present is not None]
+    if any(said.present is False for said in statements):
+        _check_consistent(statements)
+    ranges = {TimeRange(t, *s.span, bool(s.present)) for s in timed for t in s.tags}
+    return LabelledVideo(
+        path,
+        tuple(tags(True)),
+        _agreed(path, "group", [said.group for said in statements]),
+        _agreed(path, "split", [said.split for said in statements]),
+        complete,
+        frozenset(tags(False)),
+        frozenset(tags(None)).difference(tags(True), tags(False), (each.tag for each in ranges)),
+        tuple(sorted(ranges)),
+    )
+
+
+def _check_consistent(statements: list[Statement]) -> None:
+    """Refuse a yes and a no for one tag at one time. A yes without times is at no time in particular."""
+    whole = {True: (-1.0, -1.0), False: (-2.0, float("inf"))}
+    claims = sorted(
+        (tag, *(said.span or whole[said.present]), said.present, said.place)
+        for said in statements
+        if said.present is not None
+        for tag in said.tags
+    )
+    furthest: dict[tuple[str, bool], tuple[float, str]] = {}
+    for tag, start, end, present, place in claims:
+        other_end, other_place = furthest.get((tag, not present), (start, ""))
+        if other_end > start:
+            yes, no = (place, other_place) if present else (other_place, place)
+            raise VidtagError(
+                f"{yes} says that {quoted(statements[0].path.name)} has {quoted(tag)}, "
+                f"and {no} says that it does not. Delete one of them, or give them different times."
+            )
+        furthest[tag, present] = max(furthest.get((tag, present), (end, place)), (end, place))
+
+
+def combine(sources: Sequence[Labels]) -> Labels:
+    """Add up sources. Each says nothing about the tags that only others use, and a yes beats a silence."""
+    given = [tag for source in sources for video in source.videos for tag in video.tags]
+    spelling = _commonest_spellings(
+        [*given, *sorted({t for each in sources for t in _mentioned(each.videos)})]
+    )
+    by_path = defaultdict(list)
+    for source in sources:
+        videos = [_respelled(video, spelling) for video in source.videos]
+        foreign = frozenset(spelling.values()).difference(_mentioned(videos))
+        for video in videos:
+            unknown = video.unknown | foreign if video.unknown else foreign
+            by_path[video.path].append(replace(video, unknown=unknown) if video.complete else video)
+    description = " ".join(source.description for source in sources)
+    return _labels([same[0] if len(same) == 1 else _union(same) for same in by_path.values()], description)
+
+
+def _union(same: list[LabelledVideo]) -> LabelledVideo:
+    path, tags = same[0].path, tuple(dict.fromkeys(tag for video in same for tag in video.tags))
+    unknown = {tag for video in same for tag in video.unknown}
+    return LabelledVideo(
+        path,
+        tags,
+        _agreed(path, "group", [video.group for video in same]),
+        _agreed(path, "split", [video.split for video in same]),
+        any(video.complete for video in same),
+        frozenset(tag for video in same for tag in video.denied).difference(tags),
+        frozenset(tag for tag in unknown if not any(video.is_complete_for(tag) for video in same)),
+        tuple(sorted({each for video in same for each in video.ranges})),
+    )
+
+
+def correct(labels: Labels, statements: Iterable[Statement]) -> Labels:
+    """Let each statement replace what `labels` says about its video and tag, and nothing else.
+
+    An answer is passed over if the labels have been changed since it was given: the change is the later word.
+    """
+    known, videos = set(_mentioned(labels.videos)), {video.path: video for video in labels.videos}
+    chosen = {tag_key(tag): tag for tag in known}
+
+    def stands(said: Statement, tag: str) -> bool:
+        video, own = videos.get(said.path), chosen.get(tag_key(tag))
+        return said.was is None or not video or not own or video.has(own) in (None, said.was)
+
+    standing = [said._replace(tags=tuple(t for t in said.tags if stands(said, t))) for said in statements]
+    answers = collect(standing, labels.description, complete=False).videos
+    spelling = {tag: chosen.setdefault(tag_key(tag), tag) for tag in _mentioned(answers)}
+    if new := frozenset(spelling.values()) - known:
+        for path, video in videos.items():
+            videos[path] = replace(video, unknown=video.unknown | new if video.unknown else new)
+    for answer in answers:
+        old = videos.get(answer.path, LabelledVideo(answer.path, (), complete=False))
+        videos[answer.path] = _corrected(old, _respelled(answer, spelling))
+    asked = [spelling[tag] for answer in answers for tag in answer.denied]
+    return _labels(videos.values(), labels.description, asked)
+
+
+def _corrected(old: LabelledVideo, answer: LabelledVideo) -> LabelledVideo:
+    withdrawn, located = answer.denied | answer.unknown, _located(answer.ranges)
+    kept = [r for r in old.ranges if r.tag not in withdrawn and not (r.present and r.tag in located)]
+    for new in answer.ranges:
+        kept = [part for each in kept for part in _outside(each, new)]
+    withdrawn |= _located(old.ranges) - _located(kept) - set(answer.tags)  # All of its time is denied.
+    partly_seen = located - _located(old.ranges)
+    return LabelledVideo(
+        old.path,
+        tuple(dict.fromkeys([*(tag for tag in old.tags if tag not in withdrawn), *answer.tags])),
+        old.group or answer.group,
+        old.split or answer.split,
+        old.complete,
+        old.denied.difference(answer.tags, answer.unknown) | answer.denied,
+        (old.unknown | answer.unknown | partly_seen) - answer.denied if old.complete else frozenset(),
+        tuple(sorted({*kept, *answer.ranges})),
+    )
+
+
+def _located(ranges: Iterable[TimeRange]) -> set[str]:
+    return {each.tag for each in ranges if each.present}
+
+
+def _outside(old: TimeRange, new: TimeRange) -> list[TimeRange]:
+    """The parts of `old` that `new` does not contradict."""
+    if old.tag != new.tag or old.present == new.present or old.end <= new.start or new.end <= old.start:
+        return [old]
+    return [p for p in (replace(old, end=new.start), replace(old, start=new.end)) if p.start < p.end]
+
+
+def _labels(videos: Iterable[LabelledVideo], description: str, asked: Iterable[str] = ()) -> Labels:
+    """A tag that is only denied counts if it was asked about, but not if it is just an empty column."""
+    videos = sorted(videos, key=lambda video: video.path.parts)
+    tags = {tag for video in videos for tag in (*video.tags, *(each.tag for each in video.ranges))}
+    tags.update(asked, (tag for video in videos if not video.complete for tag in video.denied))
+    if len(tags) > MAX_TAGS:
         raise VidtagError(
-            f"There are {len(vocabulary):,} different tags, and the limit is {MAX_TAGS:,}. "
+            f"There are {len(tags):,} different tags, and the limit is {MAX_TAGS:,}. "
             f"Keep those worth learning in {description}"
         )
-    by_path = defaultdict(list)
-    for mention in mentions:
-        by_path[mention.path].append(mention)
-    videos = [
-        LabelledVideo(
-            path,
-            tuple(dict.fromkeys(tags[tag] for mention in same for tag in mention.tags if tag in tags)),
-            _agreed(path, "group", [groups.get(mention.group or "") for mention in same]),
-            _agreed(path, "split", [mention.split for mention in same]),
-        )
-        for path, same in sorted(by_path.items(), key=lambda item: item[0].parts)
-    ]
-    return Labels(videos, vocabulary, description)
+    return Labels(videos, sorted(tags, key=tag_key), description)
+
+
+def _mentioned(videos: Iterable[LabelledVideo]) -> Iterator[str]:
+    for video in videos:
+        yield from (*video.tags, *video.denied, *video.unknown, *(each.tag for each in video.ranges))
+
+
+def _respelled(video: LabelledVideo, spelling: dict[str, str]) -> LabelledVideo:
+    return replace(
+        video,
+        tags=tuple(spelling[tag] for tag in video.tags),
+        denied=frozenset(spelling[tag] for tag in video.denied),
+        unknown=frozenset(spelling[tag] for tag in video.unknown),
+        ranges=tuple(replace(each, tag=spelling[each.tag]) for each in video.ranges),
+    )
 
 
 def _commonest_spellings(texts: Iterable[str]) -> dict[str, str]:
     """Map each text that is not blank to its commonest spelling; in a tie, the first."""
-    counts = Counter(texts).most_common()
     chosen: dict[str, str] = {}
     return {
         text: chosen.setdefault(key, unicodedata.normalize("NFC", text))
-        for text, _ in counts
+        for text, _ in Counter(texts).most_common()
         if (key := tag_key(text))
     }
 
 
-def _agreed(path: Path, what: str, values: list[_Value | None]) -> _Value | None:
-    given = sorted({value for value in values if value})
+def _agreed(path: Path, what: str, values: list[Any]) -> Any:
+    given = sorted({tag_key(value): value for value in values if value}.values())
     if len(given) > 1:
         raise VidtagError(
             f"{str(path)!r} is in {what} {given[0]!r} and in {what} {given[1]!r}. Keep it in one."
