@@ -1,4 +1,4 @@
-"""Tiny random SigLIP and DINOv2 weights, so that the default features run in milliseconds and offline.
+"""Tiny random weights for every encoder, so that the default features run in milliseconds and offline.
 
 In a test or fixture, call `tiny_encoder.use(monkeypatch)`; subprocesses inherit it through the environment.
 The vectors have their real sizes and similar pictures get similar ones, but texts mean nothing.
@@ -31,19 +31,19 @@ def environment():
     folder = Path(tempfile.mkdtemp(prefix="tiny-encoder-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     write_siglip(folder / "weights" / "siglip")
+    write_siglip2(folder / "weights" / "siglip2")
     write_dinov2(folder / "weights" / "dinov2")
     return {"VIDTAG_WEIGHTS": str(folder / "weights"), "VIDTAG_ENCODERS": str(folder / "converted")}
 
 
-def write_siglip(folder, seed=0):
-    """Write a one-layer SigLIP that sees 32 x 32 pixels and reads letter by letter."""
+def _siglip_tensors(tokens, seed):
     width = 768
     shapes = {
         "vision_model.embeddings.position_embedding.weight": (16, width),
         "vision_model.head.probe": (1, 1, width),
         "vision_model.head.attention.in_proj_weight": (3 * width, width),
         "vision_model.head.attention.in_proj_bias": (3 * width,),
-        "text_model.embeddings.token_embedding.weight": (len(VOCABULARY), width),
+        "text_model.embeddings.token_embedding.weight": (tokens, width),
         "text_model.embeddings.position_embedding.weight": (64, width),
     }
     modules = {
@@ -58,7 +58,12 @@ def write_siglip(folder, seed=0):
         modules |= {f"{layer}.self_attn.{part}_proj": (width, width) for part in ("q", "k", "v", "out")}
         modules |= {f"{layer}.layer_norm{index}": (width,) for index in (1, 2)} | _mlp(layer, width)
     logit = {"logit_scale": np.log([100], dtype=np.float32), "logit_bias": np.array([-10], np.float32)}
-    _save(_random(shapes, modules, seed) | logit, folder)
+    return _random(shapes, modules, seed) | logit
+
+
+def write_siglip(folder, seed=0):
+    """Write a one-layer SigLIP that sees 32 x 32 pixels and reads letter by letter."""
+    _save(_siglip_tensors(len(VOCABULARY), seed), folder)
     pieces = [[piece, -1.0] for piece in VOCABULARY]
     tokenizer = {
         "version": "1.0",
@@ -66,6 +71,25 @@ def write_siglip(folder, seed=0):
         "normalizer": {"type": "Lowercase"},
         "pre_tokenizer": {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True},
         "model": {"type": "Unigram", "unk_id": 2, "vocab": pieces, "byte_fallback": False},
+    }
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return folder
+
+
+def write_siglip2(folder, seed=0):
+    """Write a one-layer SigLIP 2 that joins a few letters into words, and reads other scripts as bytes."""
+    special = ["<pad>", "<eos>", "<unk>"]
+    merges = [["a", "t"], ["c", "at"], ["▁", "c"], ["▁", "cat"], ["d", "o"], ["do", "g"], ["▁", "a"]]
+    pieces = [*special, *VOCABULARY[3:], *(f"<0x{byte:02X}>" for byte in range(256)), *map("".join, merges)]
+    _save(_siglip_tensors(len(pieces), seed + 1000), folder)
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False) | {"special": True}
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    tokenizer = {
+        "version": "1.0",
+        "added_tokens": [{"id": number, "content": piece} | flags for number, piece in enumerate(special)],
+        "normalizer": {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+        "model": {"type": "BPE", "unk_token": "<unk>", "byte_fallback": True}
+        | {"vocab": vocabulary, "merges": merges},
     }
     (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
     return folder

@@ -10,10 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage import data
 
-from vidtag.features import tamura
-from vidtag.features.histogram import colour_histogram
-from vidtag.features.moments import colour_moments
-from vidtag.features.tamura import tamura_texture
+from vidtag.features import classic
+from vidtag.features.classic import colour_histogram, colour_moments, tamura_texture
 
 ROWS, COLUMNS = np.indices((128, 128))
 PHOTO = cv2.resize(data.astronaut(), (128, 128), interpolation=cv2.INTER_AREA)
@@ -41,7 +39,7 @@ def at_each_pixel(measure, grey):
 
 def literal_coarseness(window):
     differences = []
-    for size in tamura.SIZES:
+    for size in classic.SIZES:
         centred = -(size // 2)
         across = window(centred, 0, size).sum() - window(centred, -size, size).sum()
         down = window(0, centred, size).sum() - window(-size, centred, size).sum()
@@ -51,7 +49,7 @@ def literal_coarseness(window):
 
 
 def literal_contrast(window):
-    side = tamura.CONTRAST_WINDOW
+    side = classic.CONTRAST_WINDOW
     values = window(-(side // 2), -(side // 2), side)
     kurtosis = ((values - values.mean()) ** 4).mean() / values.var() ** 2
     return values.std() / kurtosis**0.25
@@ -92,25 +90,25 @@ def test_tamura_matches_its_definition():
     coarseness, contrast, direction = (
         at_each_pixel(measure, GREY) for measure in (literal_coarseness, literal_contrast, literal_direction)
     )
-    np.testing.assert_array_equal(tamura.coarseness(GREY), coarseness)
-    np.testing.assert_allclose(tamura.contrast(GREY), contrast, rtol=1e-5)
-    np.testing.assert_array_equal(tamura.direction(GREY), direction)
+    np.testing.assert_array_equal(classic.coarseness(GREY), coarseness)
+    np.testing.assert_allclose(classic.contrast(GREY), contrast, rtol=1e-5)
+    np.testing.assert_array_equal(classic.direction(GREY), direction)
     counts = np.zeros((8, 8, 8))
-    np.add.at(counts, (coarseness, np.digitize(contrast, tamura.CONTRAST_EDGES), direction), 1)
+    np.add.at(counts, (coarseness, np.digitize(contrast, classic.CONTRAST_EDGES), direction), 1)
     np.testing.assert_allclose(tamura_texture(PATCH) ** 2, counts.ravel() / GREY.size, atol=1e-6)
 
 
 def test_larger_squares_are_coarser():
     greys = np.random.default_rng(0).integers(256, size=(128, 128), dtype=np.uint8)
-    means = [tamura.coarseness(greys[ROWS // side, COLUMNS // side]).mean() for side in (1, 2, 4, 8, 16, 32)]
-    assert tamura.coarseness(chessboard()).mean() < 0.01
+    means = [classic.coarseness(greys[ROWS // side, COLUMNS // side]).mean() for side in (1, 2, 4, 8, 16, 32)]
+    assert classic.coarseness(chessboard()).mean() < 0.01
     assert np.all(np.diff(means) > 0)
 
 
 @pytest.mark.parametrize("amplitude", [2, 20, 100])
 def test_contrast_of_two_equally_common_greys_is_half_their_difference(amplitude):
     board = chessboard(128 - amplitude, 128 + amplitude)
-    np.testing.assert_allclose(tamura.contrast(board), amplitude, rtol=0.01)
+    np.testing.assert_allclose(classic.contrast(board), amplitude, rtol=0.01)
 
 
 @pytest.mark.parametrize("eighths", range(8))

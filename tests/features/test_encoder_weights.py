@@ -18,7 +18,7 @@ from safetensors.numpy import load_file, save_file
 
 from vidtag import features
 from vidtag.errors import VidtagError
-from vidtag.features.encoders import architectures, sessions, sources, store
+from vidtag.features.encoders import architectures, sources
 from vidtag.features.encoders.published import PUBLISHED
 
 DINO = ["dinov2"]
@@ -66,7 +66,7 @@ def hub(tmp_path, weights, monkeypatch):
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("HF_HUB_OFFLINE")
         digest = sources.digest([weights / "model.safetensors"])
-        yield f"vars(features.PUBLISHED['dinov2'])['digest'] = '{digest}'\n"
+        yield f"vars(features.encoders.PUBLISHED['dinov2'])['digest'] = '{digest}'\n"
         server.shutdown()
 
 
@@ -82,8 +82,12 @@ def python(code):
 def forget(monkeypatch):
     """Become a later run, which names no weights."""
     monkeypatch.setenv("VIDTAG_WEIGHTS", "")
-    sessions._image_encoder.cache_clear()
-    store._locate.cache_clear()
+    features._chosen.cache_clear()
+    features.encoders._session.cache_clear()
+
+
+def converted_folder():
+    return features.choose("dinov2").encoders["dinov2"].folder
 
 
 def test_the_size_is_given_before_a_download_which_happens_once(hub, tmp_path):
@@ -240,12 +244,10 @@ describe()
     assert "".join(messages).count("converting") == 1
 
 
-def test_a_killed_conversion_is_done_again(weights, monkeypatch):
+def test_a_killed_conversion_is_done_again(weights, tmp_path, monkeypatch):
     monkeypatch.setenv("VIDTAG_WEIGHTS", str(weights))
-    python(
-        "import os, vidtag.features.encoders.graph as g; g.Graph.save = lambda *_: os._exit(9); describe()"
-    )
-    assert [path.name for path in store.folder("dinov2").iterdir()] == ["image.data"]
+    python("import os, onnx; onnx.helper.make_model = lambda *_, **__: os._exit(9); describe()")
+    assert [path.name for path in tmp_path.glob("converted*/dinov2*/*")] == ["image.data"]
     assert np.linalg.norm(features.describe(PICTURE, DINO)) == pytest.approx(1)
 
 
@@ -253,7 +255,7 @@ def test_a_killed_conversion_is_done_again(weights, monkeypatch):
 @pytest.mark.parametrize("spoil", [lambda content: content[:-9], lambda content: content[:-9] + b"123456789"])
 def test_a_damaged_file_is_made_again(weights, caplog, file, spoil):
     features.prepare(DINO, weights)
-    path = store.folder("dinov2") / file
+    path = converted_folder() / file
     sound = path.read_bytes()
     path.write_bytes(spoil(sound))
     features.load(DINO)
@@ -263,9 +265,9 @@ def test_a_damaged_file_is_made_again(weights, caplog, file, spoil):
 
 def test_damaged_weights_of_ones_own_are_not_replaced_by_the_published(weights, monkeypatch):
     features.prepare(DINO, weights)
-    (store.folder("dinov2") / "image.data").unlink()
+    (converted_folder() / "image.data").unlink()
     forget(monkeypatch)
-    with pytest.raises(VidtagError, match="Name it again with --weights"):
+    with pytest.raises(VidtagError, match="Name its folder with --weights"):
         features.load(DINO)
 
 

@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from safetensors.numpy import load_file
 
-from vidtag import defaults, features
+from vidtag import features
 from vidtag.errors import VidtagError
-from vidtag.features.encoders import architectures, sessions, store, texts
+from vidtag.features.encoders import architectures, converted, tokens
 from vidtag.features.encoders.graph import Graph
 from vidtag.features.encoders.linear import Affine, Int8, quantise
-from vidtag.features.encoders.merging import Patches
+from vidtag.features.encoders.published import PUBLISHED
+from vidtag.features.encoders.transformer import Patches
 
-ALL = ("moments", "histogram", "tamura", "siglip", "dinov2")
+ALL = ("moments", "histogram", "tamura", "siglip", "siglip2", "dinov2")
 
 
 @pytest.fixture(autouse=True)
@@ -29,9 +30,13 @@ def noise(height=90, width=120, seed=0):
     return np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
 
 
+def tokenize(text):
+    return tokens.unigram_ids([text], features.choose("siglip").words.folder)[0]
+
+
 def run(graph, output, x):
-    graph.save("x", x.dtype.type, list(x.shape), output)
-    return sessions.open_graph(graph.path).run(None, {"x": x})[0]
+    graph.save(output, x=(x.dtype.type, list(x.shape)))
+    return converted.open_graph(graph.path).run(None, {"x": x})[0]
 
 
 @given(st.lists(st.sampled_from(ALL), min_size=1))
@@ -40,7 +45,7 @@ def test_parse_gives_each_feature_once_in_a_fixed_order(names):
 
 
 def test_classic_is_three_features():
-    assert features.parse(" SigLIP + classic") == features.parse(defaults.FEATURES) == ALL[:4]
+    assert features.parse(" SigLIP + classic") == ALL[:4]
 
 
 @pytest.mark.parametrize("spec", ["clip", "", "classic+", "classic,siglip"])
@@ -54,8 +59,8 @@ def test_an_unknown_feature_is_quoted_beside_the_known_ones(spec):
 def test_a_picture_of_any_size_fills_the_blocks(height, width):
     vector, blocks = features.describe(noise(height, width), ALL), features.blocks(ALL)
     assert vector.dtype == np.float32
-    assert vector.shape == (blocks["dinov2"].stop,) == (2560,)
-    for encoder in ("siglip", "dinov2"):
+    assert vector.shape == (blocks["dinov2"].stop,) == (3328,)
+    for encoder in ALL[3:]:
         assert np.linalg.norm(vector[blocks[encoder]]) == pytest.approx(1, abs=1e-5)
 
 
@@ -99,7 +104,7 @@ def test_the_graphs_compute_what_the_plain_model_does(tmp_path):
         parts = (linear(norm(x, f"{layer}.layer_norm1"), f"{layer}.self_attn.{p}_proj") for p in "qkv")
         return mlp(x + linear(attention(*parts), f"{layer}.self_attn.out_proj"), layer, "layer_norm2")
 
-    picture, ids, head = noise(32, 32), texts.tokenize(["a red fox"])[0], "vision_model.head"
+    picture, ids, head = noise(32, 32), tokenize("a red fox"), "vision_model.head"
     x = (picture / 127.5 - 1).reshape(4, 8, 4, 8, 3).transpose(0, 2, 4, 1, 3).reshape(16, -1)
     x = encode(linear(x, "vision_model.embeddings.patch_embedding"), "vision_model")
     x = norm(x, "vision_model.post_layernorm")
@@ -110,9 +115,9 @@ def test_the_graphs_compute_what_the_plain_model_does(tmp_path):
     text = linear(norm(x[-1], "text_model.final_layer_norm"), "text_model.head")
     image, text = image / np.linalg.norm(image), text / np.linalg.norm(text)
 
-    architectures.convert("siglip", sorted(weights.iterdir()), tmp_path, exact=True)
+    architectures.convert(PUBLISHED["siglip"], sorted(weights.iterdir()), tmp_path, exact=True)
     for part, feed, expected in ("image", {"picture": picture}, image), ("text", {"ids": ids}, text):
-        result = sessions.open_graph(tmp_path / f"{part}.onnx").run(None, feed)[0]
+        result = converted.open_graph(tmp_path / f"{part}.onnx").run(None, feed)[0]
         np.testing.assert_allclose(result.ravel(), expected, atol=1e-4)
     assert features.describe(picture, ["siglip"]) @ image > 0.999
     assert features.embed_texts(["a red fox"])[0] @ text > 0.999
@@ -167,20 +172,20 @@ def test_a_text_does_not_depend_on_its_neighbours_or_case():
 
 
 def test_a_long_text_is_cut_and_still_ends():
-    ids = texts.tokenize(["abc " * 40])[0]
-    assert ids[-1] == texts.END != ids[-2]
+    ids = tokenize("abc " * 40)
+    assert ids[-1] == tokens.END != ids[-2]
     np.testing.assert_array_equal(*features.embed_texts(["abc " * 40, "abc " * 1_000_000]))
 
 
 def test_remembered_texts_need_no_encoder(monkeypatch):
     first = features.embed_texts(["otter", "stoat"])
-    monkeypatch.delattr(sessions, "open_graph")
+    monkeypatch.delattr(features.Encoder, "session")
     np.testing.assert_array_equal(features.embed_texts(["stoat", "otter"]), first[::-1])
 
 
 @pytest.mark.parametrize("content", [b"", b"short", bytes(3072), b"\xff" * 3072, b"\x7e" * 3072])
 def test_a_damaged_memory_is_computed_again(content):
     first = features.embed_texts(["badger"])
-    for path in (store.folder("siglip") / "remembered").iterdir():
+    for path in (features.choose("siglip").words.folder / "remembered").iterdir():
         path.write_bytes(content)
     np.testing.assert_array_equal(features.embed_texts(["badger"]), first)

@@ -9,7 +9,7 @@ import skimage.data
 
 from vidtag import features
 from vidtag.errors import VidtagError
-from vidtag.features.encoders import architectures, sessions, sources, texts
+from vidtag.features.encoders import architectures, converted, sources, tokens
 from vidtag.features.encoders.published import PUBLISHED
 
 REFERENCE = dict(np.load(Path(__file__).parents[1] / "data" / "encoders.npz"))
@@ -17,14 +17,14 @@ PICTURE = np.ascontiguousarray(skimage.data.astronaut()[:448:2, 32:480:2])
 
 
 @pytest.fixture(scope="module")
-def converted(tmp_path_factory):
+def kept(tmp_path_factory):
     folder = tmp_path_factory.mktemp("converted")
     yield folder
     shutil.rmtree(folder)
 
 
 @pytest.fixture
-def published(monkeypatch, converted):
+def published(monkeypatch, kept):
     """Return a function that puts an encoder's real weights in force and returns their files."""
 
     def use(name):
@@ -33,7 +33,7 @@ def published(monkeypatch, converted):
         except VidtagError as error:
             pytest.skip(f"needs the real weights: {error}")
         monkeypatch.setenv("VIDTAG_WEIGHTS", str(files[0].parent))
-        monkeypatch.setenv("VIDTAG_ENCODERS", str(converted))
+        monkeypatch.setenv("VIDTAG_ENCODERS", str(kept))
         return files
 
     return use
@@ -46,13 +46,13 @@ def cosine(vectors, name):
     return least
 
 
-@pytest.mark.parametrize("name", PUBLISHED)
+@pytest.mark.parametrize("name", ["siglip", "dinov2"])
 def test_float32_matches_the_reference(published, tmp_path, name):
-    architectures.convert(name, published(name), tmp_path, exact=True)
-    image = sessions.open_graph(tmp_path / "image.onnx").run(None, {"picture": PICTURE})[0]
+    architectures.convert(PUBLISHED[name], published(name), tmp_path, exact=True)
+    image = converted.open_graph(tmp_path / "image.onnx").run(None, {"picture": PICTURE})[0]
     assert cosine(image.ravel(), f"{name}_image") > 0.9999
     if name == "siglip":
-        text = sessions.open_graph(tmp_path / "text.onnx")
+        text = converted.open_graph(tmp_path / "text.onnx")
         vectors = [text.run(None, {"ids": ids})[0].ravel() for ids in REFERENCE["siglip_ids"]]
         assert cosine(vectors, "siglip_text") > 0.9999
         del text
@@ -71,7 +71,9 @@ def test_int8_pictures_are_close(published, name, least):
 def test_int8_texts_are_close_and_find_the_picture(published):
     published("siglip")
     words = REFERENCE["texts"].tolist()
-    np.testing.assert_array_equal(texts.tokenize(words), REFERENCE["siglip_ids"])
+    np.testing.assert_array_equal(
+        tokens.unigram_ids(words, features.choose("siglip").words.folder), REFERENCE["siglip_ids"]
+    )
     vectors = features.embed_texts(words)
     assert cosine(vectors, "siglip_text") > 0.998
     astronaut, *others = vectors @ features.describe(PICTURE, ["siglip"])

@@ -1,1 +1,233 @@
-"""Pretrained encoders: finding their weights, converting them, and running them."""
+"""Pretrained encoders. An `Encoder` names its weights, and fetches, converts and loads them when needed."""
+
+import logging
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xxhash
+
+from vidtag.errors import VidtagError
+from vidtag.features.encoders import converted, sources, tokens
+from vidtag.features.encoders.published import PUBLISHED, Published, Words
+from vidtag.files import replacing
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+log = logging.getLogger(__name__)
+
+LONGEST_CHARACTERS = 10_000  # far more than a text's tokens can hold
+MANY_TEXTS = 200
+BATCH_TOKENS = 256
+
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """One set of weights of a registered encoder. It is small when pickled, and safe from any thread."""
+
+    name: str
+    digest: str
+    """Of the weights' content."""
+    weights: Path | None = field(default=None, compare=False)
+    """A folder to look in, should the weights have to be converted."""
+    provider: str = converted.CPU
+    """ONNX Runtime's execution provider."""
+
+    @classmethod
+    def in_folder(cls, name: str, weights: Path) -> "Encoder | None":
+        """The encoder of this kind that a folder holds, if any."""
+        files = sources.in_folder(PUBLISHED[name], weights)
+        return cls(name, _remembered_digest(files), weights) if files else None
+
+    @classmethod
+    def usual(cls, name: str) -> "Encoder":
+        """The published weights or, if only the user's own have been converted here, the latest of those."""
+        published = cls(name, PUBLISHED[name].digest)
+        own = list(converted.root().glob(f"{cls(name, '*').fingerprint}/{converted.CHECKSUMS}"))
+        if published.is_converted or not own:
+            return published
+        latest = max(own, key=os.path.getmtime).parent
+        _warn_not_published(PUBLISHED[name].title, latest)
+        return cls(name, latest.name.rpartition("-")[2])
+
+    @property
+    def published(self) -> Published:
+        return PUBLISHED[self.name]
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal on any two machines where the vectors mean the same."""
+        return f"{self.name}-v{self.published.version}-{self.digest}"
+
+    @property
+    def width(self) -> int:
+        return self.published.channels
+
+    @property
+    def prompts(self) -> tuple[str, ...]:
+        return self._words.prompts
+
+    @property
+    def scale(self) -> float:
+        """With `bias`, turns the cosine of a picture and a text into log odds."""
+        return self._words.scale
+
+    @property
+    def bias(self) -> float:
+        return self._words.bias
+
+    @property
+    def folder(self) -> Path:
+        """Where this machine keeps the encoder once it is converted."""
+        return converted.root() / self.fingerprint
+
+    @property
+    def is_converted(self) -> bool:
+        return converted.is_complete(self.folder)
+
+    def prepare(self, parts: tuple[str, ...] = ("image", "sound")) -> None:
+        """Download and convert the encoder, unless the files that begin with `parts` are there and intact."""
+        if not converted.is_intact(self.folder, parts):
+            converted.convert(self.published, self._source_files, self.folder)
+
+    def session(self, part: str = "image") -> "InferenceSession":
+        """One of the encoder's graphs, which stays loaded in this process."""
+        with _loading:
+            return _session(self, part, self.folder)
+
+    def embed_picture(self, picture: np.ndarray) -> np.ndarray:
+        """The unit vector of an (h, w, 3) RGB uint8 picture of any size."""
+        import cv2
+
+        session = self.session()
+        side = session.get_inputs()[0].shape[0]
+        interpolation = cv2.INTER_AREA if max(picture.shape[:2]) >= side else cv2.INTER_CUBIC
+        square = cv2.resize(picture, (side, side), interpolation=interpolation)
+        return session.run(None, {"picture": square})[0].ravel()
+
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, width) unit vectors. Case does not count, nor tokens after the 63rd."""
+        embed = self._embed_bpe if self._words.tokenizer == "BPE" else self._embed_unigram
+        texts = [text.strip()[:LONGEST_CHARACTERS].encode(errors="ignore").decode() for text in texts]
+        memory = self.folder / "remembered"
+        paths = {text: memory / xxhash.xxh3_128_hexdigest(text.encode()) for text in texts}
+        known = {text: vector for text, path in paths.items() if (vector := _recall(path)) is not None}
+        if new := [text for text in paths if text not in known]:
+            self.prepare(("text", "tokenizer"))
+            if len(new) >= MANY_TEXTS:
+                log.info("Reading %d new phrases. They are remembered for next time.", len(new))
+            for text, vector in zip(new, embed(new), strict=True):
+                known[text] = vector
+                _remember(paths[text], vector)
+        return np.array([known[text] for text in texts], np.float32).reshape(-1, self.width)
+
+    def _embed_unigram(self, texts: Sequence[str]) -> np.ndarray:
+        return self._run_texts([{"ids": ids} for ids in tokens.unigram_ids(texts, self.folder)])
+
+    def _embed_bpe(self, texts: Sequence[str]) -> np.ndarray:
+        ids = tokens.bpe_ids(texts, self.folder)
+        needed = {tokens.PAD}.union(*ids)
+        try:
+            words = tokens.word_vectors(needed, self.width, self.folder)
+        except (OSError, ValueError):
+            converted.convert(self.published, self._source_files, self.folder)
+            words = tokens.word_vectors(needed, self.width, self.folder)
+        by_length = defaultdict(list)
+        for number, text in enumerate(ids):
+            by_length[len(text)].append(number)
+        vectors = np.empty((len(texts), self.width), np.float32)
+        for length, numbers in by_length.items():
+            places, bias = tokens.padded_places(length)
+            padding = [tokens.PAD] * (len(places) - length)
+            rows = np.array([[words[token] for token in ids[number] + padding] for number in numbers])
+            batches = np.array_split(rows, -(-len(rows) * len(places) // BATCH_TOKENS))
+            vectors[numbers] = self._run_texts(
+                [{"words": b, "places": places, "bias": bias} for b in batches]
+            )
+        return vectors
+
+    def _run_texts(self, batches: list[dict[str, np.ndarray]]) -> np.ndarray:
+        session = self.session("text")
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+            return np.vstack(list(pool.map(lambda inputs: session.run(None, inputs)[0][:, 0], batches)))
+
+    @property
+    def _words(self) -> Words:
+        if self.published.words is None:
+            raise VidtagError(f"{self.published.title} does not read words.")
+        return self.published.words
+
+    def _source_files(self) -> list[Path]:
+        for folder in self.weights, weights_folder(None):  # the second is a cluster worker's own
+            files = sources.in_folder(self.published, folder) if folder and folder.is_dir() else []
+            if files and _remembered_digest(files) == self.digest:
+                return files
+        if self.digest != self.published.digest:
+            raise VidtagError(
+                f"This needs other encoder weights than the published ones: your own {self.published.title} "
+                f"({self.fingerprint}). Name its folder with --weights."
+            )
+        return sources.download(self.published)
+
+
+def weights_folder(named: str | os.PathLike | None) -> Path | None:
+    """The folder that `--weights` names or, failing that, the user's VIDTAG_WEIGHTS."""
+    named = named or os.environ.get("VIDTAG_WEIGHTS")
+    return Path(named).expanduser().absolute() if named else None
+
+
+@lru_cache(maxsize=6)
+def _session(encoder: Encoder, part: str, folder: Path) -> "InferenceSession":
+    encoder.prepare((part,))
+    return converted.open_graph(folder / f"{part}.onnx", encoder.provider)
+
+
+@cache
+def _warn_not_published(title: str, folder: Path) -> None:
+    log.warning(
+        "Using the %s weights that --weights named earlier. To use the published ones, delete '%s'.",
+        title,
+        folder,
+    )
+
+
+def _remembered_digest(files: list[Path]) -> str:
+    """Return `sources.digest`, reading the files only if they have changed."""
+    import json
+
+    state = ascii([sources.stamp(path) for path in files])
+    note = converted.root() / "digests" / xxhash.xxh3_128_hexdigest(state.encode())
+    with suppress(OSError, ValueError):
+        return json.loads(note.read_bytes())
+    digest = sources.digest(files)
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(note) as draft:
+            draft.write_text(json.dumps(digest))
+    return digest
+
+
+def _recall(path: Path) -> np.ndarray | None:
+    with suppress(OSError, ValueError):
+        vector = np.frombuffer(path.read_bytes(), np.float32).reshape(768)
+        if np.abs(vector).max() <= 1 and abs(vector @ vector - 1) < 1e-5:
+            return vector
+    return None
+
+
+def _remember(path: Path, vector: np.ndarray) -> None:
+    with suppress(OSError):  # a read-only folder costs time, nothing else
+        path.parent.mkdir(exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(vector.tobytes())

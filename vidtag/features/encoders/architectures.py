@@ -1,19 +1,20 @@
-"""SigLIP's two halves and DINOv2 as ONNX graphs, built from the published tensors."""
+"""Each kind of encoder as ONNX graphs, built from its published tensors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import EllipsisType
 
 import cv2
 import numpy as np
 from onnx import TensorProto
+from safetensors import safe_open
 
-from vidtag.features.encoders.checkpoint import Checkpoint
+from vidtag.features.encoders import tokens
 from vidtag.features.encoders.graph import Graph
-from vidtag.features.encoders.linear import Affine, Float32, Int8
-from vidtag.features.encoders.merging import Patches
-from vidtag.features.encoders.published import PUBLISHED, TEXT_TOKENS
-from vidtag.features.encoders.transformer import EPSILON, HEAD, Layer, Transformer
+from vidtag.features.encoders.linear import Affine, BatchedInt8, Float32, Int8
+from vidtag.features.encoders.published import Published
+from vidtag.features.encoders.transformer import EPSILON, HEAD, Layer, Patches, Transformer
 
 # Merging in earlier layers, or more of it, costs accuracy.
 MERGING_LAYERS = range(6, 10)
@@ -23,23 +24,67 @@ DINOV2_GRID = 16  # patches a side: 224 pixels
 DINOV2_MEAN, DINOV2_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-def convert(name: str, files: Sequence[Path], folder: Path, exact: bool = False) -> None:
+class Checkpoint:
+    """Reads a safetensors file one tensor at a time, and notes which are left."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with safe_open(path, "numpy") as file:
+            self.names = file.keys()
+        self.unread = set(self.names)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._read(name, ...)
+
+    def in_parts(self, name: str, rows: int) -> Iterator[np.ndarray]:
+        """Yield a large tensor `rows` at a time."""
+        with safe_open(self.path, "numpy") as file:
+            length = file.get_slice(name).get_shape()[0]
+        for start in range(0, length, rows):
+            yield self._read(name, slice(start, min(start + rows, length)))
+
+    def _read(self, name: str, rows: slice | EllipsisType) -> np.ndarray:
+        self.unread.discard(name)
+        with safe_open(self.path, "numpy") as file:  # left open, it would keep all that was read in memory
+            tensor = (file.get_tensor(name) if rows is ... else file.get_slice(name)[rows]).astype(
+                np.float32, copy=False
+            )
+        if not np.isfinite(tensor).all():
+            raise ValueError(f"{name} is not finite")
+        return tensor
+
+    def affine(self, module: str) -> Affine:
+        return Affine(self[f"{module}.weight"], self[f"{module}.bias"])
+
+    def numbered(self, stem: str) -> list[str]:
+        """Return the modules `stem.0`, `stem.1`, ..."""
+        numbers = {name.removeprefix(stem).split(".")[1] for name in self.names if name.startswith(stem)}
+        return [f"{stem}.{number}" for number in range(len(numbers))]
+
+
+def convert(published: Published, files: Sequence[Path], folder: Path, exact: bool = False) -> None:
     """Write an encoder's graphs to `folder`; if `exact`, in float32 and without merging tokens.
 
     Raises ValueError for a model of another design.
     """
-    tensors, width = Checkpoint(files[0]), PUBLISHED[name].width
+    tensors = Checkpoint(files[0])
 
-    def start(part: str, gelu: str) -> Transformer:
-        return Transformer((Float32 if exact else Int8)(Graph(folder / f"{part}.onnx")), width, gelu)
+    def start(part: str, gelu: str, linear: type[Float32] = Int8) -> Transformer:
+        graph = Graph(folder / f"{part}.onnx")
+        return Transformer(Float32(graph) if exact else linear(graph), published.channels, gelu)
 
-    if name == "dinov2":
-        _dinov2(start("image", "Gelu"), tensors)
-    else:
-        _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS)
-        _siglip_text(start("text", "FastGelu"), tensors)
-        _copy_tokenizer(files[1], folder)
-    if unknown := tensors.unread - {PUBLISHED[name].marker, "logit_scale", "logit_bias"}:
+    match published.architecture:
+        case "siglip":
+            _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS)
+            _siglip_text(start("text", "FastGelu"), tensors)
+            tokens.save_unigram(files[1], folder)
+        case "siglip2":
+            _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS)
+            _siglip2_text(start("text", "FastGelu", BatchedInt8), tensors, folder)
+            tokens.save_bpe(files[1], folder)
+        case "dinov2":
+            _dinov2(start("image", "Gelu"), tensors)
+    if unknown := [name for name in tensors.unread if not name.startswith(published.unused)]:
         raise ValueError(f"unexpected tensor {min(unknown)}")
 
 
@@ -56,7 +101,7 @@ def _siglip_image(net: Transformer, tensors: Checkpoint, merging_layers: Sequenc
             x = patches.merge(x, keys, MERGED_SHARE)
         x = net.mlp(x, layer.mlp_norm, layer.up, layer.down)
     x = _siglip_pool(net, tensors, x, patches)
-    net.graph.save("picture", np.uint8, [side, side, 3], net.op("LpNormalization", x))
+    net.graph.save(net.op("LpNormalization", x), picture=(np.uint8, [side, side, 3]))
 
 
 def _siglip_pool(net: Transformer, tensors: Checkpoint, x: str, patches: Patches) -> str:
@@ -80,33 +125,45 @@ def _siglip_pool(net: Transformer, tensors: Checkpoint, x: str, patches: Patches
 
 
 def _siglip_text(net: Transformer, tensors: Checkpoint) -> None:
-    """Padding is not masked, and the result is read at the last position."""
+    """The graph holds the word vectors, and takes the token ids of one text."""
     parts = np.array_split(tensors["text_model.embeddings.token_embedding.weight"], 16)
     parts = [net.rotate(part).astype(np.float16) for part in parts]
     x = net.op("Cast", net.op("Gather", np.concatenate(parts), "ids"), to=TensorProto.FLOAT)
-    positions = tensors["text_model.embeddings.position_embedding.weight"].reshape(1, TEXT_TOKENS, net.width)
-    x = net.op("Add", x, net.rotate(positions))
+    x = net.op("Add", x, _text_positions(net, tensors)[None])
+    net.graph.save(_text_layers(net, tensors, x), ids=(np.int64, [tokens.LENGTH]))
+
+
+def _siglip2_text(net: Transformer, tensors: Checkpoint, folder: Path) -> None:
+    """The word vectors go in a file of their own. The graph takes those of several texts of one length."""
+    parts = tensors.in_parts("text_model.embeddings.token_embedding.weight", 8192)
+    tokens.save_word_vectors(map(net.rotate, parts), folder)
+    x = net.op("Add", "words", net.op("Gather", _text_positions(net, tensors), "places"))
+    net.graph.save(
+        _text_layers(net, tensors, x, "bias"),
+        words=(np.float32, ["texts", "tokens", net.width]),
+        places=(np.int64, ["tokens"]),
+        bias=(np.float32, [1, 1, "tokens", "tokens"]),
+    )
+
+
+def _text_positions(net: Transformer, tensors: Checkpoint) -> np.ndarray:
+    positions = tensors["text_model.embeddings.position_embedding.weight"]
+    return net.rotate(positions.reshape(tokens.LENGTH, net.width))
+
+
+def _text_layers(net: Transformer, tensors: Checkpoint, x: str, bias: str = "") -> str:
+    """Padding is not masked, and the result is read at the last position."""
     modules = tensors.numbered("text_model.encoder.layers")
-    x = net.one_token(x, (_siglip_layer(tensors, module) for module in modules), len(modules), place=-1)
+    x = net.one_token(x, (_siglip_layer(tensors, module) for module in modules), len(modules), -1, bias)
     head = net.reading(tensors.affine("text_model.final_layer_norm"), tensors.affine("text_model.head"))
     (x,) = net.linear.of_normal(net.normalise(x), [head])
-    net.graph.save("ids", np.int64, [TEXT_TOKENS], net.op("LpNormalization", x))
+    return net.op("LpNormalization", x)
 
 
 def _siglip_layer(tensors: Checkpoint, module: str) -> Layer:
     attention = [f"self_attn.{part}_proj" for part in ("q", "k", "v", "out")]
     parts = ["layer_norm1", *attention, "layer_norm2", "mlp.fc1", "mlp.fc2"]
     return Layer(*(tensors.affine(f"{module}.{part}") for part in parts))
-
-
-def _copy_tokenizer(source: Path, folder: Path) -> None:
-    from tokenizers import Tokenizer, models
-
-    tokenizer = Tokenizer.from_file(source)
-    if not isinstance(tokenizer.model, models.Unigram):  # SigLIP 2 has the same tensors, but pads otherwise
-        raise ValueError(f"{source.name} is not SigLIP's")
-    tokenizer.compile()
-    tokenizer.save(folder / "tokenizer.json", pretty=False)
 
 
 def _dinov2(net: Transformer, tensors: Checkpoint) -> None:
@@ -124,7 +181,7 @@ def _dinov2(net: Transformer, tensors: Checkpoint) -> None:
     modules = tensors.numbered("encoder.layer")
     x = net.one_token(x, (_dinov2_layer(tensors, module) for module in modules), len(modules), place=0)
     x = net.op("LayerNormalization", net.unrotate(x), *tensors.affine("layernorm"), epsilon=EPSILON)
-    net.graph.save("picture", np.uint8, [side, side, 3], net.op("LpNormalization", x))
+    net.graph.save(net.op("LpNormalization", x), picture=(np.uint8, [side, side, 3]))
 
 
 def _dinov2_layer(tensors: Checkpoint, module: str) -> Layer:

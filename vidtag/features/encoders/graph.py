@@ -13,7 +13,7 @@ Input = str | np.ndarray | np.generic | list[int]
 
 
 class Graph:
-    """A graph with one input and one output. Values are known by the names that `op` returns."""
+    """A graph with one output. Values are known by the names that `op` returns."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -34,13 +34,15 @@ class Graph:
         self.nodes.append(helper.make_node(kind, names, results, name, domain=domain, **attributes))
         return name
 
-    def save(self, source: str, dtype: type, shape: list[int], output: str) -> None:
-        """Write the graph that computes `output` from the input named `source`."""
-        kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    def save(self, output: str, **inputs: tuple[type, list[int | str]]) -> None:
+        """Write the graph that computes `output` from `inputs`, each given as its type and shape."""
         graph = helper.make_graph(
             self.nodes,
             self.path.stem,
-            [helper.make_tensor_value_info(source, kind, shape)],
+            [
+                helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
+                for name, (dtype, shape) in inputs.items()
+            ],
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
             self.constants,
         )

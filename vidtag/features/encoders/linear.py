@@ -65,6 +65,24 @@ class Int8(Float32):
         return self.graph.op("MatMulIntegerToFloat", x, whole.T, step, steps, zero, "", *bias)
 
 
+class BatchedInt8(Int8):
+    """Takes several texts a call. Every token has a range of its own, so each text is still on its own."""
+
+    def of_any(self, x: str, layer: Affine) -> str:
+        return self._by_token(x, self.graph.op("Abs", x), 128, np.float32(1e-12), layer)
+
+    def of_gelu(self, x: str, layer: Affine) -> str:
+        return self._by_token(x, x, GELU_ZERO, np.float32(-GELU_LEAST / GELU_ZERO), layer)
+
+    def _by_token(self, x: str, sizes: str, zero: int, least_step: np.float32, layer: Affine) -> str:
+        op, one = self.graph.op, np.float32(1)
+        steps = op("Max", op("Div", op("ReduceMax", sizes, [-1]), np.float32(255 - zero)), least_step)
+        whole = op("QuantizeLinear", op("Div", x, steps), one, np.uint8(zero))
+        return op(
+            "Add", op("Mul", self._product(whole, one, np.uint8(zero), layer.weight), steps), layer.bias
+        )
+
+
 def quantise(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return int8 weights, and the step of each row.
 

@@ -1,8 +1,19 @@
-"""The pretrained encoders, each pinned to one revision of its publisher's repository."""
+"""The registry of pretrained encoders, each pinned to one revision of its publisher's repository."""
 
 from dataclasses import dataclass
 
-TEXT_TOKENS = 64  # SigLIP reads texts of exactly this length
+
+@dataclass(frozen=True)
+class Words:
+    """How an encoder reads text."""
+
+    tokenizer: str
+    """The type of model in `tokenizer.json`. It tells apart encoders that have the same tensors."""
+    prompts: tuple[str, ...]
+    """Sentences to put a tag's name into."""
+    scale: float
+    bias: float
+    """The encoder was trained so that `scale * cosine + bias` is the log odds that a text is a caption."""
 
 
 @dataclass(frozen=True)
@@ -10,11 +21,21 @@ class Published:
     title: str
     repository: str
     revision: str
-    files: tuple[str, ...]  # the weights come first
+    files: tuple[str, ...]
+    """The weights come first."""
     megabytes: int
-    digest: str  # of the files; see `sources.digest`
-    width: int
-    marker: str  # a tensor that only this kind of model has, with `width` as its last dimension
+    digest: str
+    """Of the files; see `sources.digest`."""
+    architecture: str
+    """How `architectures.convert` builds it."""
+    version: int
+    """Raise it when the numbers that the converted encoder gives change."""
+    channels: int
+    marker: str
+    """A tensor that only this kind of model has, with `channels` as its last dimension."""
+    unused: tuple[str, ...]
+    """How the names of tensors begin that are not needed. Any other left over means another design."""
+    words: Words | None = None
 
 
 PUBLISHED = {
@@ -25,8 +46,31 @@ PUBLISHED = {
         files=("model.safetensors", "tokenizer.json"),
         megabytes=815,
         digest="55be10a0876fc9f9",
-        width=768,
+        architecture="siglip",
+        version=3,
+        channels=768,
         marker="vision_model.head.probe",
+        unused=("logit_",),
+        words=Words("Unigram", ("a frame from a video about {}", "a {} video"), scale=117.33, bias=-12.93),
+    ),
+    "siglip2": Published(
+        title="SigLIP 2",
+        repository="google/siglip2-base-patch16-224",
+        revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+        files=("model.safetensors", "tokenizer.json"),
+        megabytes=1535,
+        digest="362b9616062267fe",
+        architecture="siglip2",
+        version=1,
+        channels=768,
+        marker="vision_model.head.probe",
+        unused=("logit_",),
+        words=Words(
+            "BPE",
+            ("a frame from a video about {}", "a {} video", "a photo of {}.", "a video of {}."),
+            scale=112.67,
+            bias=-16.77,
+        ),
     ),
     "dinov2": Published(
         title="DINOv2",
@@ -35,7 +79,10 @@ PUBLISHED = {
         files=("model.safetensors",),
         megabytes=88,
         digest="4a6b7c7cdf7e45fa",
-        width=384,
+        architecture="dinov2",
+        version=3,
+        channels=384,
         marker="embeddings.mask_token",
+        unused=("embeddings.mask_token",),
     ),
 }

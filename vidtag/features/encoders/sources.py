@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,8 +27,14 @@ def digest(files: Sequence[Path]) -> str:
     return state.hexdigest()
 
 
+def stamp(path: Path) -> tuple:
+    """Return what changes when a file does."""
+    status = path.stat()
+    return str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def in_folder(encoder: Published, folder: Path) -> list[Path]:
-    """Return the encoder's files in or below `folder`. The model is recognised by its tensors."""
+    """Return the encoder's files in or below `folder`, or none. It is recognised by their content."""
     if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises where it may not look
         raise unusable(encoder, f"There is no weights folder '{folder}'.")
     for layout in LAYOUTS:
@@ -38,11 +45,8 @@ def in_folder(encoder: Published, folder: Path) -> list[Path]:
                 f"'{found[1].parent}'. Give --weights one of them."
             )
         if found:
-            files = [found[0].with_name(name) for name in encoder.files]
-            if missing := [path for path in files if not (path.is_file() and os.access(path, os.R_OK))]:
-                raise unusable(encoder, f"'{missing[0]}' is missing or cannot be read.")
-            return files
-    raise unusable(encoder, f"'{folder}' holds no complete {encoder.title} model of width {encoder.width}.")
+            return [found[0].with_name(name) for name in encoder.files]
+    return []
 
 
 def download(encoder: Published) -> list[Path]:
@@ -85,6 +89,19 @@ def _holds(path: Path, encoder: Published) -> bool:
 
     try:
         with safe_open(path, "numpy") as tensors:
-            return tensors.get_slice(encoder.marker).get_shape()[-1] == encoder.width
+            if tensors.get_slice(encoder.marker).get_shape()[-1] != encoder.channels:
+                return False
     except (SafetensorError, OSError):
         return False
+    return (
+        encoder.words is None or _tokenizer_type(path.with_name(encoder.files[1])) == encoder.words.tokenizer
+    )
+
+
+def _tokenizer_type(path: Path) -> str | None:
+    """Parsing the file would take a third of a second."""
+    try:
+        found = re.search(rb'"type":\s*"(BPE|Unigram)"', path.read_bytes())
+    except OSError:
+        return None
+    return found[1].decode() if found else None

@@ -11,7 +11,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from onnx import TensorProto
 
+from vidtag.features.encoders.graph import Graph, Input
 from vidtag.features.encoders.linear import Affine, Float32
 
 HEAD = 64  # channels of one attention head
@@ -30,7 +32,7 @@ class Layer(NamedTuple):
 
 
 class Transformer:
-    """Adds layers to a graph. Tokens have the shape (1, count, width) and are rotated."""
+    """Adds layers to a graph. Tokens have the shape (batch, count, width) and are rotated."""
 
     def __init__(self, linear: Float32, width: int, gelu: str) -> None:
         self.linear = linear
@@ -64,6 +66,7 @@ class Transformer:
         queries, keys, values = self.linear.of_normal(self.normalise(x), projections)
         if only is not None:
             x, queries = (self.op("Gather", tokens, [only], axis=1) for tokens in (x, queries))
+            bias = bias and self.op("Gather", bias, [only], axis=2)
         mixed = self.op("MultiHeadAttention", queries, keys, values, "", "", bias, num_heads=self.heads)
         return self.op("Add", x, self.linear.of_any(mixed, self.writing(out))), keys
 
@@ -72,16 +75,50 @@ class Transformer:
         (hidden,) = self.linear.of_normal(self.normalise(x), [self.reading(norm, up)])
         return self.op("Add", x, self.linear.of_gelu(self.op(self.gelu, hidden), self.writing(down)))
 
-    def one_token(self, x: str, layers: Iterable[Layer], depth: int, place: int) -> str:
+    def one_token(self, x: str, layers: Iterable[Layer], depth: int, place: int, bias: str = "") -> str:
         """Add `depth` layers and return the token at `place`; the last layer computes no other."""
         for number, layer in enumerate(layers, 1):
-            x, _ = self.attend(x, layer, only=place if number == depth else None)
+            x, _ = self.attend(x, layer, bias, only=place if number == depth else None)
             x = self.mlp(x, layer.mlp_norm, layer.up, layer.down)
         return x
 
     def unrotate(self, x: str) -> str:
         """Return tokens in the model's own channels, still centred."""
         return self.op("MatMul", x, self.basis.T)
+
+
+class Patches:
+    """How many tokens are left, and how many of the picture's patches each stands for.
+
+    Merging the most alike tokens leaves later layers fewer to work on. This is the bipartite matching of
+    Bolya et al., "Token Merging: Your ViT But Faster" (2023).
+    """
+
+    def __init__(self, graph: Graph, count: int) -> None:
+        self.op = graph.op
+        self.count = count
+        self.sizes: Input = np.ones((1, count), np.float32)
+
+    def attention_bias(self, queries: int) -> str:
+        """Return what makes a token draw as much attention as its patches would have, had they been equal."""
+        return self.op("Expand", self.op("Log", self.sizes), [1, 1, queries, self.count])
+
+    def merge(self, x: str, keys: str, share: float) -> str:
+        """Return `x` with `share` fewer tokens: the even ones most like an odd one are averaged into it."""
+        op, places = self.op, np.arange(self.count)
+        even, odd, merged = places[::2], places[1::2], int(share * self.count)
+        keys = op("LpNormalization", op("Squeeze", keys, [0]))
+        likeness = op("Gemm", op("Gather", keys, even), op("Gather", keys, odd), transB=1)
+        partners = op("Gather", odd, op("ArgMax", likeness, axis=1, keepdims=0))
+        order = op("TopK", op("ReduceMax", likeness, [1], keepdims=0), [len(even)], outputs=2) + ".1"
+        leaving, staying = op("Slice", order, [0], [merged]), op("Slice", order, [merged], [len(even)])
+        homes = op("ScatterElements", places, op("Gather", even, leaving), op("Gather", partners, leaving))
+        kept = op("Unsqueeze", op("Concat", op("Gather", even, staying), odd, axis=0), [1])
+        # A product, because adding by scatter depends on the order in which threads finish.
+        members = op("Mul", op("Cast", op("Equal", kept, homes), to=TensorProto.FLOAT), self.sizes)
+        sizes = op("ReduceSum", members, [1])
+        self.count, self.sizes = self.count - merged, op("Transpose", sizes)
+        return op("MatMul", op("Div", members, sizes), x)
 
 
 def _rotate_heads(value: Affine, out: Affine) -> tuple[Affine, Affine]:

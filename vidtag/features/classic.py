@@ -1,14 +1,14 @@
-"""Coarseness, contrast and direction of the texture around each pixel.
+"""The papers' features of a picture: colour moments, a colour histogram and Tamura's texture measures."""
 
-The measures are those of Tamura, Mori and Yamawaki (1978), kept for each pixel and counted jointly instead
-of averaged. The picture is mirrored beyond its edges.
-"""
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 
-from vidtag.features.histogram import BINS, joint_histogram
-
+SIDE = 128  # pixels
+BINS = 8
+GRID = 8
+LARGEST_VARIANCE = 0.25  # of values between 0 and 1
 SIZES = (1, 2, 3, 4, 6, 8, 12, 16)
 """Sides of the windows that coarseness compares, in pixels: one for each bin."""
 CONTRAST_WINDOW = 13
@@ -16,8 +16,47 @@ CONTRAST_EDGES = (3, 6, 10, 15, 21, 29, 40)
 """In grey levels; about the octiles of real footage."""
 
 
+def describe(picture: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
+    """Return the named features of an RGB uint8 picture of any size."""
+    features = {"moments": colour_moments, "histogram": colour_histogram, "tamura": tamura_texture}
+    small = cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    return {name: features[name](small) for name in names}
+
+
+def colour_moments(picture: np.ndarray) -> np.ndarray:
+    """Mean and variance of each band in each cell of an 8x8 grid, both scaled to 0..1.
+
+    `picture` is (128, 128, 3) RGB uint8. The 384 values are ordered by moment, row, column and band.
+    """
+    values = picture / 255.0
+    mean, mean_square = (
+        cv2.resize(power, (GRID, GRID), interpolation=cv2.INTER_AREA) for power in (values, values * values)
+    )
+    variance = (mean_square - mean * mean) / LARGEST_VARIANCE
+    return np.clip([mean, variance], 0, 1).astype(np.float32).ravel()
+
+
+def joint_histogram(levels: np.ndarray) -> np.ndarray:
+    """Square root of the share of pixels in each of 8x8x8 bins; `levels` is (h, w, 3) uint8 in 0..7.
+
+    The root gives unit length and makes Euclidean distance the Hellinger distance, so that one large
+    plain area does not drown the rest.
+    """
+    counts = cv2.calcHist([levels], [0, 1, 2], None, [BINS] * 3, [0, BINS] * 3).ravel()
+    return np.sqrt(counts / counts.sum())
+
+
+def colour_histogram(picture: np.ndarray) -> np.ndarray:
+    """512 values, ordered by red, green and blue bin, for an RGB uint8 picture."""
+    return joint_histogram(picture // (256 // BINS))
+
+
 def tamura_texture(picture: np.ndarray) -> np.ndarray:
-    """512 values, ordered by coarseness, contrast and direction bin, for an RGB uint8 picture."""
+    """512 values, ordered by coarseness, contrast and direction bin, for an RGB uint8 picture.
+
+    The measures are those of Tamura, Mori and Yamawaki (1978), kept for each pixel and counted jointly
+    instead of averaged. The picture is mirrored beyond its edges.
+    """
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     strength = contrast(grey)
     contrast_bin = sum((strength >= edge).view(np.uint8) for edge in CONTRAST_EDGES)
