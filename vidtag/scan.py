@@ -36,7 +36,7 @@ _SYSTEM_NAMES_BY_SOURCE = {
 }
 _SYSTEM_NAMES = frozenset(name for line in _SYSTEM_NAMES_BY_SOURCE.values() for name in line.split("|"))
 _FIRST_DVD_PART = re.compile(r"(vts_\d\d_)1(\.vob)", re.IGNORECASE)
-_SIDECARS = (".xmp", ".nfo", ".vtt", ".info.json")
+_SIDECARS = (".xmp", ".nfo", "vidtag.vtt", ".info.json")
 _ORIGINS = ".vidtag-origins"
 
 Paths = str | os.PathLike | Iterable["Paths"]

@@ -42,6 +42,7 @@ class Metadata:
     xmp: str = ""
     channels: int = 0
     sample_rate: int = 0
+    has_subtitles: bool = False
 
     @property
     def has_audio(self) -> bool:
@@ -53,14 +54,20 @@ def read_metadata(path: Path) -> Metadata:
     try:
         with open_video(path, export_xmp="1") as (container, film):
             fields, sound = _fields(container), audio_stream(container)
-            recorded = recording_time(container, film)
+            recorded = recording_time(container, film)  # first, since the rest moves about the file
             keywords = [word for name in ("keywords", "ikey") for word in split_tags(fields.get(name, ""))]
             keywords += filter(None, [fields.get("wm/category"), *_explorer_tags(file_of(container))])
-            timecode, from_rtmd = _timecode(container, film, fields)
-            form = (sound.codec_context.channels, sound.codec_context.sample_rate) if sound else (0, 0)
+            return Metadata(
+                recorded,
+                *_timecode(container, film, fields),
+                keywords=tuple(dict.fromkeys(keywords)),
+                xmp=fields.get("xmp", ""),
+                channels=sound.codec_context.channels if sound else 0,
+                sample_rate=sound.codec_context.sample_rate if sound else 0,
+                has_subtitles=bool(container.streams.subtitles),
+            )
     except VideoError:
         return Metadata()
-    return Metadata(recorded, timecode, from_rtmd, (*dict.fromkeys(keywords),), fields.get("xmp", ""), *form)
 
 
 def recording_time(container: InputContainer, film: VideoStream) -> str | None:
