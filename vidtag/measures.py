@@ -1,15 +1,16 @@
-"""How well probabilities and chosen tags match the labels.
+"""How well probabilities and chosen tags match the labels, and how far that lets a tag be trusted.
 
-Every argument is (videos, tags): the labels `Y`, the probabilities `proba` and the decisions `chosen`.
-A row of NaN in `proba` is a video that was not scored, and is ignored. A figure that is not defined is NaN.
+Every argument is (videos, tags): the labels `Y`, the probabilities `proba`, the decisions `chosen`, and
+where the labels are `known`. A pair that is unknown, or is NaN in `Y` or `proba`, counts in no figure.
+A figure that is not defined is NaN.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import nan
+from math import isnan, nan, sqrt
+from typing import Literal, NamedTuple
 
 import numpy as np
-from sklearn import metrics
 
 MEASURES = {
     "mAP": "mAP ↑",
@@ -19,8 +20,31 @@ MEASURES = {
     "coverage": "coverage ↓",
     "ranking_loss": "ranking loss ↓",
     "average_precision": "avg. precision ↑",
+    "calibration_error": "calibration ↓",
 }
 """The keys of `measures`, and their headings. The arrow points to better."""
+
+TRUST_WORDS = {"good": "reliable", "fair": "needs checking", "poor": "unreliable", "untested": "untested"}
+
+_RANKING = ("one_error", "coverage", "ranking_loss", "average_precision")
+_BINS = 10
+_RESAMPLES = 400
+
+
+@dataclass(frozen=True)
+class Trust:
+    """How far a tag can be trusted, for someone who does not know the measures."""
+
+    level: Literal["good", "fair", "poor", "untested"]
+    rank: float
+    """Higher for a tag that is more surely good."""
+    sentence: str
+    advice: str
+    """What would help most; empty if nothing is needed."""
+
+    @property
+    def words(self) -> str:
+        return TRUST_WORDS[self.level]
 
 
 @dataclass(frozen=True)
@@ -32,58 +56,172 @@ class TagFigures:
     precision: float
     recall: float
     ap: float
+    counter_examples: int
+
+    @property
+    def trust(self) -> Trust:
+        return trust(self.examples, self.counter_examples, self.precision, self.recall, self.ap)
+
+
+class Bin(NamedTuple):
+    """The pairs of a video and a tag that were given about the same probability."""
+
+    predicted: float
+    observed: float
+    pairs: int
 
 
 def tag_figures(
-    tags: Sequence[str], Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray
+    tags: Sequence[str], Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray, known: np.ndarray | None = None
 ) -> list[TagFigures]:
-    """Figures for each tag, in the order given. `examples` counts unscored videos too."""
-    examples = np.count_nonzero(Y, axis=0)
-    Y, proba, chosen = _scored(Y, proba, chosen)
+    """Figures for each tag, in the order given. The two counts include videos that were not scored."""
+    known = np.ones(np.shape(Y), bool) if known is None else known
+    examples, others = ((known & (np.asarray(Y) == label)).sum(axis=0) for label in (1, 0))
+    Y, proba, chosen, known = _counted(Y, proba, chosen, known)
     hits = (Y & chosen).sum(axis=0)
-    precision = np.where(Y.any(axis=0), hits / np.maximum(chosen.sum(axis=0), 1), nan)
-    recall = np.where(Y.any(axis=0), hits / np.maximum(Y.sum(axis=0), 1), nan)
-    columns = (examples, precision, recall, _average_precisions(Y, proba))
+    precision, recall = (
+        np.where(Y.any(axis=0), hits / np.maximum(total.sum(axis=0), 1), nan) for total in (chosen, Y)
+    )
+    columns = (examples, precision, recall, _tag_aps(Y, proba, known, np.ones((1, len(Y))))[0], others)
     return [TagFigures(*row) for row in zip(tags, *(column.tolist() for column in columns), strict=True)]
 
 
-def measures(Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray) -> dict[str, float]:
-    """The means of AP and F1 over the tags that have an example, and the M-C2B paper's five measures."""
-    Y, proba, chosen = _scored(Y, proba, chosen)
-    figures = dict.fromkeys(MEASURES, nan) | video_measures(Y, proba, chosen)
-    if (present := Y.any(axis=0)).any():
-        figures["mAP"] = float(_average_precisions(Y, proba)[present].mean())
-        hits, attempts = (Y & chosen).sum(axis=0), Y.sum(axis=0) + chosen.sum(axis=0)
-        figures["F1"] = float(np.mean(2 * hits[present] / attempts[present]))
-    return figures
+def measures(
+    Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray, known: np.ndarray | None = None
+) -> dict[str, float]:
+    """The means of AP and F1 over the tags with an example, the M-C2B paper's five, and calibration error."""
+    figures, _ = sampled_measures(Y, proba, chosen, known, np.ones((1, len(Y))))
+    return {name: float(figures[name][0]) for name in MEASURES}
 
 
-def video_measures(Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray) -> dict[str, float]:
-    """Those of the paper's five means over videos that are defined. `Y` is bool and every video is scored.
+def standard_errors(
+    Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray, known: np.ndarray, groups: np.ndarray, seed: int
+) -> tuple[dict[str, float], list[float]]:
+    """The standard error of each measure, and of each tag's AP, by a bootstrap of whole groups.
 
-    The four that rank tags within a video count only videos with some of the tags but not all, as any order
-    is right for the others. Ties count against the learner.
+    A bootstrap sees no spread in n cases without a mistake, where Laplace's rule of succession leaves
+    1 / (n + 2). The two add up as independent errors.
     """
-    figures = {"hamming_loss": np.mean(chosen != Y)} if Y.size else {}
-    if (mixed := Y.any(axis=1) & ~Y.all(axis=1)).any():
-        Y, proba = Y[mixed], proba[mixed]
-        figures["one_error"] = np.mean((~Y & (proba == proba.max(axis=1, keepdims=True))).any(axis=1))
-        # The paper follows Schapire and Singer, who count steps down the list; scikit-learn counts tags.
-        figures["coverage"] = metrics.coverage_error(Y, proba) - 1
-        figures["ranking_loss"] = metrics.label_ranking_loss(Y, proba)
-        figures["average_precision"] = metrics.label_ranking_average_precision_score(Y, proba)
-    return {name: float(value) for name, value in figures.items()}
+    names, group_of = np.unique(groups, return_inverse=True)
+    shares = np.full(len(names), 1 / len(names))
+    counts = np.random.default_rng(seed).multinomial(len(names), shares, _RESAMPLES)[:, group_of]
+    figures, aps = sampled_measures(Y, proba, chosen, known, counts.astype(float))
+    Y, _, _, known = _counted(Y, proba, chosen, known)
+    cases = dict.fromkeys(MEASURES, known.sum()) | dict.fromkeys(("mAP", "F1", *_RANKING), Y.sum())
+
+    def error(values: np.ndarray, cases: int) -> float:
+        defined = values[~np.isnan(values)]
+        return float(np.hypot(defined.std(), 1 / (cases + 2))) if len(defined) and len(names) > 1 else nan
+
+    return {name: error(figures[name], cases[name]) for name in MEASURES}, list(map(error, aps.T, Y.sum(0)))
 
 
-def _average_precisions(Y: np.ndarray, proba: np.ndarray) -> np.ndarray:
-    return np.array(
-        [
-            metrics.average_precision_score(labels, scores) if labels.any() else nan
-            for labels, scores in zip(Y.T, proba.T, strict=True)
+def sampled_measures(
+    Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray, known: np.ndarray | None, counts: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each measure, and each tag's AP, in many samples. `counts` is how often each holds each video."""
+    Y, proba, chosen, known = _counted(Y, proba, chosen, known)
+    with np.errstate(invalid="ignore"):  # 0 / 0 marks what a sample leaves undefined.
+        aps, examples, pairs = _tag_aps(Y, proba, known, counts), counts @ Y, counts @ known.sum(axis=1)
+        f1 = 2 * (counts @ (Y & chosen)) / (examples + counts @ chosen)
+        figures = {"mAP": _mean(aps, examples > 0), "F1": _mean(f1, examples > 0)}
+        figures["hamming_loss"] = counts @ (chosen != Y).sum(axis=1) / pairs
+        by_video = [
+            _ranking(labels[at], scores[at]) for labels, scores, at in zip(Y, proba, known, strict=True)
         ]
-    )
+        for name, values in zip(_RANKING, np.reshape(by_video, (-1, len(_RANKING))).T, strict=True):
+            figures[name] = _mean(values, counts * ~np.isnan(values))
+        gaps, bins = np.where(known, proba - Y, 0), _bins(proba)
+        figures["calibration_error"] = (
+            sum(abs(counts @ (gaps * (bins == b)).sum(1)) for b in range(_BINS)) / pairs
+        )
+    return figures, aps
 
 
-def _scored(Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, ...]:
-    rows = ~np.isnan(proba).any(axis=1)
-    return np.asarray(Y, bool)[rows], np.asarray(proba, float)[rows], np.asarray(chosen, bool)[rows]
+def calibration(Y: np.ndarray, proba: np.ndarray, known: np.ndarray) -> list[Bin]:
+    """The bins of the calibration error that are not empty: ten of equal width, over all tags together."""
+    members = (known & (_bins(proba) == number) for number in range(_BINS))
+    return [Bin(float(proba[at].mean()), float(Y[at].mean()), int(at.sum())) for at in members if at.any()]
+
+
+def interval(share: float, cases: int, z: float = 1.96) -> tuple[float, float]:
+    """Wilson's interval, by default of 95%. For an AP, the `cases` are the tag's examples."""
+    if not cases or isnan(share):
+        return nan, nan
+    middle = share + z**2 / (2 * cases)
+    half = z * sqrt(max(share * (1 - share), 0) / cases + z**2 / (4 * cases**2))
+    return max((middle - half) / (1 + z**2 / cases), 0), min((middle + half) / (1 + z**2 / cases), 1)
+
+
+def trust(
+    examples: int, counter_examples: int, precision: float | None, recall: float | None, ap: float | None
+) -> Trust:
+    """Judge a tag by its held-out figures.
+
+    Its skill is its F1, rescaled so that guessing has 0. Its rank is the skill that it has with 90%
+    confidence, given the rarer of its examples and counter-examples, so a few lucky videos earn little.
+    """
+    cases = min(examples, counter_examples)
+    more = "Add examples." if examples <= counter_examples else "Add videos that do not have it."
+    if cases < 3 or precision is None or recall is None or isnan(precision + recall):
+        return Trust("untested", cases / (cases + 1) - 1, "Too few labels to tell.", more)
+    chance = examples / (examples + counter_examples)
+    f1 = 2 * precision * recall / (precision + recall) if recall else 0
+    rank = interval(max(f1 - chance, 0) / (1 - chance), cases, z=1.28)[0]
+    sentence = f"Finds {recall:.0%} of its videos, and is right {precision:.0%} of the time."
+    sentence = sentence if recall else "Finds none of its videos."
+    if rank >= 0.7:
+        return Trust("good", rank, sentence, "")
+    if cases < 10:
+        advice = more
+    elif ap is not None and ap > max(0.7, f1 + 0.15):
+        advice = f"It ranks videos well: try a {'lower' if recall < precision else 'higher'} threshold."
+    elif recall < precision:
+        advice = "Add examples of the kinds that it misses."
+    else:
+        advice = "Look for missing labels, and add look-alikes that do not have it."
+    return Trust("fair" if rank >= 0.4 else "poor", rank, sentence, advice)
+
+
+def _counted(
+    Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray, known: np.ndarray | None
+) -> tuple[np.ndarray, ...]:
+    """The four arrays, with False and 0 wherever a pair does not count."""
+    Y, proba = np.asarray(Y, float), np.asarray(proba, float)
+    known = ~np.isnan(Y + proba) & (True if known is None else known)
+    return known & (Y == 1), np.where(known, proba, 0), known & np.asarray(chosen, bool), known
+
+
+def _tag_aps(Y: np.ndarray, proba: np.ndarray, known: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(samples, tags): the mean, over a tag's examples, of the precision among videos that score as high."""
+    aps = np.empty((len(counts), Y.shape[1]))
+    for tag, rows in enumerate(map(np.flatnonzero, known.T)):
+        rows = rows[np.argsort(-proba[rows, tag])]
+        labels, negated, weights = Y[rows, tag], -proba[rows, tag], counts[:, rows]
+        last_tie = np.searchsorted(negated, negated[labels], side="right") - 1
+        with np.errstate(invalid="ignore"):
+            precision = np.cumsum(weights * labels, axis=1)[:, last_tie] / weights.cumsum(axis=1)[:, last_tie]
+            aps[:, tag] = _mean(precision, weights[:, labels])
+    return aps
+
+
+def _ranking(labels: np.ndarray, scores: np.ndarray) -> tuple[float, ...]:
+    """The measures of `_RANKING` for one video. Ties count against the learner.
+
+    Any order is right for a video with no tag or every tag, so it has none.
+    """
+    right, wrong = np.sort(-scores[labels]), np.sort(-scores[~labels])
+    if not len(right) or not len(wrong):
+        return nan, nan, nan, nan
+    right_above, wrong_above = (np.searchsorted(each, right, side="right") for each in (right, wrong))
+    ranks = right_above + wrong_above
+    # For coverage the paper follows Schapire and Singer, who count steps down the list, not tags.
+    return wrong_above[0] > 0, ranks[-1] - 1, wrong_above.mean() / len(wrong), (right_above / ranks).mean()
+
+
+def _bins(proba: np.ndarray) -> np.ndarray:
+    return np.clip(proba * _BINS, 0, _BINS - 1).astype(int)
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.nansum(values * weights, axis=1) / weights.sum(axis=1)
