@@ -50,7 +50,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
     budget: ClassVar[tuple[int, int] | None] = None
     """The most videos and frames to train on, for a method whose cost grows faster than its input."""
 
-    def _settings(self) -> np.ndarray:
+    def settings(self) -> np.ndarray:
         """Check the parameters, and list the settings to choose from, a row each. The first is preferred."""
         return np.zeros(1)
 
@@ -85,7 +85,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             from a scorer and settings that no label of the bag's fold went into, and are on the scale of the
             final scorer. They are NaN where the fold could not learn the tag, or the bag was sampled out.
         """
-        settings, seed = self._settings(), check_seed(self.random_state)
+        settings, seed = self.settings(), check_seed(self.random_state)
         with THREADS.limit(limits=1):
             data = cross_fitting.TrainingSet(list(bags), np.asarray(Y, float), np.asarray(groups))
             transforms: tuple[Transform, ...] = (fit_standardiser(data.bags, embedding),)

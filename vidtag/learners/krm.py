@@ -41,7 +41,7 @@ class KRM(Learner):
         self.alpha = alpha
         self.random_state = random_state
 
-    def _settings(self) -> np.ndarray:
+    def settings(self) -> np.ndarray:
         valid = self.alpha is None or (isinstance(self.alpha, Real) and 0 < self.alpha <= 1)
         check_setting("alpha", self.alpha, valid, "above 0 and at most 1, or None to have it chosen")
         return np.array(list(product(WIDTHS, ALPHAS if self.alpha is None else [self.alpha])))

@@ -66,7 +66,7 @@ class MC2B(Learner):
         self.rank = rank
         self.contrast = contrast
 
-    def _settings(self) -> np.ndarray:
+    def settings(self) -> np.ndarray:
         check_setting(
             "solver", self.solver, self.solver in SOLVERS, f"one of {', '.join(map(repr, SOLVERS))}"
         )
@@ -74,7 +74,7 @@ class MC2B(Learner):
             check_setting(
                 name, value, isinstance(value, Integral) and value >= 1, "a whole number, 1 or more"
             )
-        return super()._settings()
+        return super().settings()
 
     def _trainer(self, data: TrainingSet) -> Trainer:
         sources = np.array([len(np.unique(data.groups[tagged])) for tagged in data.Y.T == 1])

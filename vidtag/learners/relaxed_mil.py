@@ -1,7 +1,8 @@
 """Relaxed multiple-instance learning (Ulges, Schulze and Breuel), with a linear scorer or their network."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
+from functools import cached_property, partial
 from numbers import Integral, Real
 
 import numpy as np
@@ -12,14 +13,13 @@ from vidtag.learners.checks import check_setting
 from vidtag.learners.cross_fitting import Trainer, TrainingSet, learnable
 from vidtag.scoring.distances import same_columns
 from vidtag.scoring.networks import LinearScorer, NetworkScorer, RadialUnits, critical_counts, gaussians
-from vidtag.scoring.scorer import PoolingScorer, sigmoid
+from vidtag.scoring.scorer import sigmoid
 
 ALPHAS = (1.0, 0.9, 0.75, 0.5, 0.25, 0.1)
 """The paper's."""
 
-ROUNDS = 3
-PARTS = 4
-OWN_SHARE = 0.1
+SHARED_PRODUCTS = 3000
+"""The products of up to this many instances are computed once for all folds and tags."""
 
 RADIAL_UNITS = 384
 SHARPNESS = 1.5  # the instances' total variance is 1
@@ -32,6 +32,11 @@ MIN_EPOCHS = 10
 WARM_UP = 0.15  # share of the steps that use every keyframe, whatever α is
 RATE = 0.1
 NETWORK_DECAY = 0.06  # makes one `weight_decay` suit both the networks and the linear scorer
+
+Targets = tuple[np.ndarray, np.ndarray]
+"""Rows of instances, and their (rows, columns) targets. All other instances' targets are 0."""
+Solver = Callable[[list[Targets]], tuple[np.ndarray, np.ndarray]]
+"""Gives the weights and biases for all columns of the targets, side by side."""
 
 
 class RelaxedMIL(Learner):
@@ -61,7 +66,7 @@ class RelaxedMIL(Learner):
         self.weight_decay = weight_decay
         self.random_state = random_state
 
-    def _settings(self) -> np.ndarray:
+    def settings(self) -> np.ndarray:
         alpha, units, decay = self.alpha, self.hidden_units, self.weight_decay
         fraction = alpha is None or (isinstance(alpha, Real) and 0 <= alpha <= 1)
         check_setting("alpha", alpha, fraction, "a fraction from 0 to 1, or None to have it chosen")
@@ -80,14 +85,10 @@ class RelaxedMIL(Learner):
         return None if embedding or self.hidden_units is not None else radial_units(bags, self.random_state)
 
     def _trainer(self, data: TrainingSet) -> Trainer:
-        def train(rows: np.ndarray, Y: np.ndarray, alpha: np.ndarray) -> PoolingScorer:
-            part, decay = replace(data.subset(rows), Y=Y), self.weight_decay
-            if not self.hidden_units:
-                return train_linear(part, alpha, decay)
-            squared = self.loss == "squared"
-            return train_network(part, alpha, decay, self.hidden_units, squared, self.random_state)
-
-        return train
+        if not self.hidden_units:
+            return partial(train_linear, Ridge(data, self.weight_decay))
+        settings = self.weight_decay, self.hidden_units, self.loss == "squared", self.random_state
+        return lambda rows, Y, alpha: train_network(replace(data.subset(rows), Y=Y), alpha, *settings)
 
 
 def critical(scores: np.ndarray, sizes: np.ndarray, alpha: np.ndarray) -> np.ndarray:
@@ -100,75 +101,100 @@ def critical(scores: np.ndarray, sizes: np.ndarray, alpha: np.ndarray) -> np.nda
     return chosen
 
 
-def train_linear(data: TrainingSet, alpha: np.ndarray, decay: float) -> LinearScorer:
+class Ridge:
+    """Ridge regressions on the instances of any of the bags. Each bag counts once, however long it is."""
+
+    def __init__(self, data: TrainingSet, decay: float) -> None:
+        self.frames, self.sizes, self.decay = np.concatenate(data.bags), data.sizes, decay
+        self.shares = np.repeat(1 / self.sizes, self.sizes).astype(np.float32)
+
+    @cached_property
+    def _products(self) -> np.ndarray:
+        return self.frames @ self.frames.T
+
+    def rows(self, bags: np.ndarray) -> np.ndarray:
+        """Where the instances of these bags are in `frames`."""
+        sizes = self.sizes[bags]
+        return np.arange(sizes.sum()) + np.repeat(np.cumsum(self.sizes)[bags] - np.cumsum(sizes), sizes)
+
+    def solver(self, bags: np.ndarray) -> Solver:
+        """Factorises the smaller matrix: of the instances' products, or of the columns'."""
+        rows = self.rows(bags)
+        decay = max(self.decay, 1e-5 * len(bags))  # above float32's rounding
+        return (self._dual if len(rows) < self.frames.shape[1] else self._primal)(rows, decay)
+
+    def _primal(self, rows: np.ndarray, decay: float) -> Solver:
+        """w = (XᵀSX + cI)⁻¹ XᵀS t, with X centred and the instances' shares S."""
+        total, A = self.shares[rows].sum(), self.frames[rows]
+        centre = self.shares[rows] @ A / total
+        A -= centre
+        A *= np.sqrt(self.shares[rows, None])
+        solve = _factorised(A.T @ A, decay)
+
+        def solver(targets: list[Targets]) -> tuple[np.ndarray, np.ndarray]:
+            weighted = [(given, self.shares[given, None] * t) for given, t in targets]
+            means = np.concatenate([t.sum(axis=0) for _, t in weighted]) / total
+            sums = np.hstack([self.frames[given].T @ t for given, t in weighted])
+            weights = solve(sums - np.outer(centre, means * total))
+            return weights, means - centre @ weights
+
+        return solver
+
+    def _dual(self, rows: np.ndarray, decay: float) -> Solver:
+        """w = Xᵀu with u = (XXᵀ + cS⁻¹)⁻¹ (t - b), where the bias b makes u sum to 0."""
+        X = self.frames[rows]
+        shared = len(self.frames) <= SHARED_PRODUCTS
+        solve = _factorised(
+            self._products[rows].take(rows, 1) if shared else X @ X.T, decay / self.shares[rows]
+        )
+        ones = solve(np.ones((len(rows), 1), np.float32))
+
+        def spread(given: np.ndarray, t: np.ndarray) -> np.ndarray:
+            column = np.zeros((len(rows), t.shape[1]), np.float32)
+            column[rows.searchsorted(given)] = t
+            return column
+
+        def solver(targets: list[Targets]) -> tuple[np.ndarray, np.ndarray]:
+            duals = solve(np.hstack([spread(*each) for each in targets]))
+            bias = duals.sum(axis=0) / ones.sum()
+            return X.T @ (duals - ones * bias), bias
+
+        return solver
+
+
+def _factorised(gram: np.ndarray, diagonal: float | np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    gram[np.diag_indices_from(gram)] += diagonal
+    return partial(
+        cho_solve, cho_factor(gram.T, True, overwrite_a=True, check_finite=False), check_finite=False
+    )
+
+
+def train_linear(ridge: Ridge, bags: np.ndarray, Y: np.ndarray, alpha: np.ndarray) -> LinearScorer:
     """For column j of Y, minimise Σ_bags mean_x (w·x + b - t(x))² + decay ‖w‖².
 
     The target t is 1 for the critical fraction `alpha[j]` of a tagged bag's instances, and 0 for all others.
-    Only t depends on the tag and on α, so tags that are known for the same bags share one factorisation.
+    At first all are critical; then they are ranked, and the regression is solved again. More rounds only
+    confirm the choice. As only t depends on the tag and α, tags known for the same bags share a solver.
     """
-    weights = np.zeros((data.bags[0].shape[1], len(alpha)), np.float32)
+    weights = np.zeros((ridge.frames.shape[1], len(alpha)), np.float32)
     bias = np.zeros(len(alpha), np.float32)
-    known, learned = ~np.isnan(data.Y), np.flatnonzero(learnable(data.Y))
+    known, learned = ~np.isnan(Y), np.flatnonzero(learnable(Y))
     for columns in (learned[same] for same in same_columns(known[:, learned])):
-        part = data.subset(np.flatnonzero(known[:, columns[0]]))
-        sizes, tagged = part.sizes, part.Y[:, columns] == 1
-        frames, shares = np.concatenate(part.bags), np.repeat(1 / sizes, sizes).astype(np.float32)
-        centre = shares @ frames / len(sizes)
-        frames -= centre
-        candidates = np.flatnonzero(np.repeat(tagged.any(axis=1), sizes))
-        influence = ridge_influence(frames, shares, candidates, decay)
-        for same in same_columns(tagged):
-            own, bags = columns[same], np.flatnonzero(tagged[:, same[0]])
-            parts = np.unique(part.groups[bags], return_inverse=True)[1] % PARTS
-            bags, parts = bags[np.argsort(parts, kind="stable")], np.sort(parts)
-            rows = _instance_rows(sizes, bags)
-            pulls = influence[candidates.searchsorted(rows)]
-            targets = _targets(frames[rows], pulls, sizes[bags], parts, alpha[own])
-            weights[:, own] = pulls.T @ targets
-            bias[own] = shares[rows] @ targets / len(sizes) - centre @ weights[:, own]
+        solve = ridge.solver(bags[known[:, columns[0]]])
+        tags = [columns[same] for same in same_columns(Y[:, columns] == 1)]
+        examples = [bags[Y[:, own[0]] == 1] for own in tags]
+        rows = [ridge.rows(each) for each in examples]
+        columns = np.concatenate(tags)
+        start = solve([(each, np.ones((len(each), 1), np.float32)) for each in rows])
+        weights[:, columns], bias[columns] = (part.repeat(list(map(len, tags)), axis=-1) for part in start)
+        if alpha[columns].min() < 1:
+            weights[:, columns], bias[columns] = solve(
+                [
+                    (given, critical(ridge.frames[given] @ weights[:, own], ridge.sizes[tagged], alpha[own]))
+                    for own, tagged, given in zip(tags, examples, rows, strict=True)
+                ]
+            )
     return LinearScorer(weights, bias, alpha)
-
-
-def _instance_rows(sizes: np.ndarray, bags: np.ndarray) -> np.ndarray:
-    """Where the instances of `bags` are in the stack of all bags' instances."""
-    shifts = np.cumsum(sizes)[bags] - np.cumsum(sizes[bags])
-    return np.arange(sizes[bags].sum()) + np.repeat(shifts, sizes[bags])
-
-
-def ridge_influence(centred: np.ndarray, shares: np.ndarray, rows: np.ndarray, decay: float) -> np.ndarray:
-    """(rows, d): what a target of 1 at each of `rows` adds to the weights of a weighted ridge regression.
-
-    These are rows of A (AᵀA + cI)⁻¹, which equals (AAᵀ + cI)⁻¹ A; the smaller matrix is factorised.
-    """
-    roots = np.sqrt(shares)[:, None]
-    A = centred * roots
-    dual = len(A) < A.shape[1]
-    gram = A @ A.T if dual else A.T @ A
-    gram[np.diag_indices_from(gram)] += max(decay, 1e-5 * gram.trace())  # above float32's rounding
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    given = np.eye(len(A), dtype=A.dtype)[rows] if dual else A[rows]
-    solved = cho_solve(factor, given.T, overwrite_b=True, check_finite=False).T
-    return roots[rows] * (solved @ A if dual else solved)
-
-
-def _targets(
-    frames: np.ndarray, influence: np.ndarray, sizes: np.ndarray, parts: np.ndarray, alpha: np.ndarray
-) -> np.ndarray:
-    """(frames, α) the critical instances of the tagged bags: start with all, then rank and refit in turn.
-
-    With more columns than bags, a video would confirm whichever instances it chose before. So the videos are
-    in `parts`, and a part's own targets have only `OWN_SHARE` of their weight when its instances are ranked.
-    """
-    targets = np.ones((len(frames), len(alpha)), np.float32)
-    if (critical_counts(alpha, sizes.max()) == sizes.max()).all():
-        return targets
-    pieces = [slice(*ends) for ends in pairwise([0, *np.cumsum(np.bincount(parts, sizes)).astype(int)])]
-    for _ in range(ROUNDS):
-        pulls = [influence[piece].T @ targets[piece] for piece in pieces]
-        total = sum(pulls)
-        scores = [frames[p] @ (total - (1 - OWN_SHARE) * own) for p, own in zip(pieces, pulls, strict=True)]
-        targets[:] = critical(np.concatenate(scores), sizes, alpha)
-    return targets
 
 
 def radial_units(bags: list[np.ndarray], seed: int) -> RadialUnits:

@@ -32,12 +32,12 @@ class SML(Learner):
         self.neighbours = neighbours
         self.random_state = random_state
 
-    def _settings(self) -> np.ndarray:
+    def settings(self) -> np.ndarray:
         for name, value in (("dimensions", self.dimensions), ("neighbours", self.neighbours)):
             check_setting(
                 name, value, isinstance(value, Integral) and value >= 1, "a whole number, 1 or more"
             )
-        return super()._settings()
+        return super().settings()
 
     def _trainer(self, data: TrainingSet) -> Trainer:
         def train(rows: np.ndarray, Y: np.ndarray, _: np.ndarray) -> NeighbourScorer:

@@ -31,7 +31,7 @@ class KernelMachine(Learner):
         self.C = C
         self.random_state = random_state
 
-    def _settings(self) -> np.ndarray:
+    def settings(self) -> np.ndarray:
         valid = self.C is None or (isinstance(self.C, Real) and 0 < float(self.C) < np.inf)
         check_setting("C", self.C, valid, "a number above 0, or None to have it chosen")
         return np.array(self.costs if self.C is None else [self.C], float)
