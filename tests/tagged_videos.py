@@ -1,6 +1,7 @@
 """Tagging results made by hand, for the tests of the outputs."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -49,24 +50,35 @@ def tagged(path, scores, *, status="ok", keyframes=3, frame_rate=25.0):
     return TaggedVideo(result, bag, np.outer(np.where(starts == 2, 1, 0.1), list(scores.values())))
 
 
+def changed(video, **fields):
+    return replace(video, result=replace(video.result, **fields))
+
+
+def labelled(path, scores, tags, **options):
+    """A video that a person gave `tags`, whatever the model's scores."""
+    video = tagged(path, scores, **options)
+    segments = [segment for segment in video.result.segments if segment.tag in tags]
+    return changed(video, tags=tags, segments=segments, source="label")
+
+
 def failed(path):
     result = TagResult(str(path), "error", "not a video", None, {}, [], [])
     return TaggedVideo(result, Bag("error", "not a video"), np.empty((0, 0)))
 
 
 def written(format, videos, tags=("cat", "dog"), folder=Path()):
-    """The output as text, having passed through strict UTF-8."""
+    """The output as text, having passed through strict UTF-8; a workbook as a file in memory."""
     out = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", newline="")
     export.write(format, videos, out, export.Context(list(tags), [0.5] * len(tags), folder))
     out.seek(0)
-    return out.read()
+    return out.detach() if format == "xlsx" else out.read()
 
 
-def write_clip(path, codec="mpeg4", **metadata):
-    """Six grey seconds."""
+def write_clip(path, codec="mpeg4", rate=25, **metadata):
+    """150 grey frames."""
     with av.open(str(path), "w") as file:
         file.metadata.update(metadata)
-        stream = file.add_stream(codec, rate=25, width=32, height=32)
+        stream = file.add_stream(codec, rate=rate, width=32, height=32)
         for _ in range(150):
             file.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((32, 32, 3), 128, np.uint8))))
         file.mux(stream.encode())

@@ -22,6 +22,11 @@ log = logging.getLogger(__name__)
 _HOST = sha256(platform.node().encode()).hexdigest()[:8]
 _DRAFT = re.compile(rf"\.vidtag-(?:{_HOST}-(?P<pid>\d{{1,9}})-)?[-0-9a-f]+\.tmp")
 _ABANDONED_SECONDS = 24 * 3600  # for a draft whose writer cannot be asked after
+# Folders, such as a Photos library, in which only their application may write.
+_BUNDLES = re.compile(
+    r".+\.((photos?|migratedphoto|ap|imovie|tv|music|lr)library|fcpbundle|theater|lrdata|cocatalog)",
+    re.IGNORECASE,
+)
 
 
 @contextmanager
@@ -63,9 +68,25 @@ def check_output(path: Path) -> None:
         raise VidtagError(f"{name} is not a regular file. Give the name of one.")
     if mode and is_read_only(path):
         raise VidtagError(f"{name} is read-only. Give another name.")
-    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
-    if not os.access(folder, os.W_OK):
-        raise VidtagError(f"Cannot write {name}: the folder {str(folder)!r} is read-only.")
+    check_folder(Path(os.path.realpath(path)).parent)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder, present or yet to be made, in which vidtag cannot or must not write."""
+    real = Path(os.path.realpath(folder))
+    if bundle := next(filter(_BUNDLES.fullmatch, real.parts), None):
+        raise VidtagError(f"Nothing is written in {str(folder)!r}: {bundle!r} belongs to its application.")
+    nearest = next(each for each in (real, *real.parents) if os.path.lexists(each))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise VidtagError(f"{str(nearest)!r} is not a folder that can be written to.")
+
+
+def shortened(name: str) -> str:
+    """A name that leaves room for an ending within a file system's 255 bytes. Different names stay apart."""
+    whole = os.fsencode(name)
+    if len(whole) <= 200:
+        return name
+    return f"{whole[:191].decode(errors='ignore')}~{sha256(whole).hexdigest()[:8]}"
 
 
 def is_stream(path: Path) -> bool:
@@ -108,7 +129,7 @@ def replacing(path: Path, *, like: Path | None = None, backup: bool = False) -> 
 @contextmanager
 def _draft(path: Path, target: Path) -> Iterator[Path]:
     """An empty, hidden, owner-only file beside `target`. An `OSError` names `path` in its place."""
-    _remove_abandoned_drafts(target.parent)
+    remove_abandoned_drafts(target.parent)
     draft = _draft_name(target)
     try:
         draft.touch(0o600, exist_ok=False)
@@ -127,7 +148,8 @@ def _draft_name(target: Path) -> Path:
 
 
 @lru_cache(maxsize=1024)  # a folder is listed once, not for each file written into it
-def _remove_abandoned_drafts(folder: Path) -> None:
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Delete the drafts of runs that were killed."""
     for path in folder.glob(".vidtag-*.tmp"):
         with suppress(OSError):
             if (found := _DRAFT.fullmatch(path.name)) and found["pid"] and os.name == "posix":
@@ -179,9 +201,8 @@ def _back_up(target: Path, spare: Path) -> None:
 
 
 def _keep(path: Path) -> None:
-    stem = os.fsdecode(os.fsencode(path.stem)[:200])
     for number in count(1):
-        kept = path.with_name(f"{stem}.kept-{number}{path.suffix[:20]}")
+        kept = path.with_name(f"{shortened(path.stem)}.kept-{number}{path.suffix[:20]}")
         with suppress(FileExistsError):
             kept.touch(0o600, exist_ok=False)  # claims the name against other runs
             break

@@ -63,11 +63,6 @@ def aligned(rows: Sequence[Sequence[str]], figures: Container[int] = ()) -> list
     return ["  ".join(padded(column, cell) for column, cell in enumerate(row)).rstrip() for row in rows]
 
 
-def editor_keyword(tag: str) -> str:
-    """Video editors split keywords at commas and have no escape, so a tag's own become full-width."""
-    return printable(tag).replace(",", "，")
-
-
 def json_line(value: object, *, compact: bool = False) -> str:
     """JSON without a line ending, in which letters of any script stay readable."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":") if compact else None)

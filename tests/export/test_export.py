@@ -1,23 +1,21 @@
 import csv
 import io
 import json
-import os
 import subprocess
 import sys
 import weakref
-from dataclasses import asdict, replace
-from fractions import Fraction
-from urllib.parse import unquote_to_bytes
+from dataclasses import asdict
+from datetime import datetime
 from xml.etree import ElementTree
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tagged_videos import AWKWARD_NAMES, AWKWARD_TAGS, failed, tagged, write_clip, written
+from tagged_videos import AWKWARD_NAMES, AWKWARD_TAGS, changed, failed, labelled, tagged, written
 
 from vidtag import export
 from vidtag.cells import restore, split_tags
-from vidtag.export.fcpxml import exact_rate, timecode_frames
 from vidtag.labels import read_labels
 from vidtag.results import Segment
 from vidtag.text import clock, printable
@@ -32,10 +30,6 @@ AWKWARD = [tagged(name, dict.fromkeys(AWKWARD_TAGS, 0.9)) for name in AWKWARD_NA
 
 def rows(text):
     return list(csv.reader(io.StringIO(text, newline="")))
-
-
-def seconds(element, name):
-    return Fraction(element.get(name).removesuffix("s"))
 
 
 @pytest.mark.parametrize(("time", "text"), [(0, "0:00.0"), (59.96, "1:00.0"), (3723.44, "1:02:03.4")])
@@ -59,7 +53,7 @@ def test_importing_loads_no_writer():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@pytest.mark.parametrize("format", export.FORMATS)
+@pytest.mark.parametrize("format", [format for format in export.FORMATS if format != "xlsx"])
 def test_each_video_is_flushed_and_let_go(format, tmp_path):
     path, bags, sizes = tmp_path / "out", [], []
 
@@ -135,46 +129,83 @@ def test_jsonl():
     assert "猫" in text
 
 
-def test_resolve(tmp_path):
-    videos = [tagged(tmp_path / "-a.mp4", {"a,b": 0.9, "cat": 0.8}), tagged(tmp_path / "b", {"=A1": 0.9})]
-    assert written("resolve", videos + VIDEOS[1:]) == (
-        f'File Name,Clip Directory,Keywords\r\n-a.mp4,{tmp_path},"a，b,cat"\r\nb,{tmp_path},\'=A1\r\n'
+def test_json_is_the_lines_as_one_document():
+    assert json.loads(written("json", VIDEOS + AWKWARD)) == [
+        asdict(video.result) for video in VIDEOS + AWKWARD
+    ]
+    assert json.loads(written("json", [])) == []
+
+
+@pytest.mark.parametrize("format", [format for format in export.FORMATS if format != "html"])
+def test_every_format_shows_a_label_that_the_model_lacks(format):
+    output = written(format, [labelled("a.mp4", {"cat": 0.9, "dog": 0.9}, ["cat", "kitchen"])])
+    if format == "xlsx":
+        output = str(list(openpyxl.load_workbook(output)["Videos"].values))
+    assert "kitchen" in output
+
+
+def test_the_table_says_whose_tags_they_are():
+    videos = [labelled("a.mp4", {"cat": 0.9}, ["cat", "den"]), labelled("b.mp4", {"cat": 0.9}, [])]
+    assert written("table", videos).splitlines() == [
+        "a.mp4  (0:06.0)  your labels",
+        "  cat  0.90  0:02.0-0:04.0",
+        "  den     -",
+        "b.mp4  (0:06.0)  your labels",
+        "  no tags",
+    ]
+
+
+VISITS = [
+    changed(
+        tagged("night.mp4", {"cat": 0.9, "dog": 0.1}),
+        recorded="2026-05-01T23:59:57+02:00",
+        segments=[Segment("cat", start, start + 1, 0.9, start + 0.5) for start in (0.0, 2.0, 4.0)],
+    ),
+    labelled("-b.mp4", {"cat": 0.1, "dog": 0.2}, ["=den"]),
+    failed("c.mp4"),
+]
+
+
+def test_segments_has_a_row_for_each_visit():
+    header, *body = written("segments", VISITS).splitlines()
+    assert header == "file,tag,start,end,best_time,score,recorded"
+    assert body[2:] == [
+        "night.mp4,cat,4.0,5.0,4.5,0.9,2026-05-01T23:59:57+02:00",
+        "'-b.mp4,'=den,0.0,6.0,3.0,,",
+    ]
+
+
+def test_xlsx_counts_each_visit_on_its_own_day():
+    book = openpyxl.load_workbook(written("xlsx", VISITS))
+    videos, ranges, days = (list(book[name].values) for name in ("Videos", "Time ranges", "By day"))
+    assert videos[1] == (
+        "night.mp4",
+        "cat",
+        "ok",
+        None,
+        "model",
+        datetime(2026, 5, 1, 23, 59, 57),
+        6,
+        0.9,
+        0.1,
     )
+    assert (len(videos), len(ranges)) == (4, 5)
+    assert days[1:] == [
+        (datetime(2026, 5, 1), "cat", 1, 2, 2),
+        (datetime(2026, 5, 2), "cat", 1, 1, 1),
+        ("unknown", "=den", 1, 1, 6),
+    ]
 
 
-def test_resolve_has_a_row_a_video_whatever_the_names():
-    assert [len(row) for row in rows(written("resolve", AWKWARD))] == [3] * (1 + len(AWKWARD))
-
-
-def test_fcpxml_points_at_each_file_whatever_its_name():
-    root = ElementTree.fromstring(written("fcpxml", [*AWKWARD, failed("c.mp4")]))
-    assets = {asset.get("id"): asset.find("media-rep").get("src") for asset in root.iter("asset")}
-    clips = list(root.iter("asset-clip"))
-    names = [os.fsdecode(unquote_to_bytes(assets[clip.get("ref")].rpartition("/")[2])) for clip in clips]
-    assert names == AWKWARD_NAMES
-    assert [keyword.get("value") for keyword in clips[0]] == [tag.replace(",", "，") for tag in AWKWARD_TAGS]
-
-
-@given(st.sampled_from([0, 0.2, 3, 23.976, 29.83, 29.97, 60]), st.floats(0, 6), st.floats(0, 6))
-def test_fcpxml_ranges_are_whole_frames_inside_the_clip(rate, one, other):
-    video = tagged("a.mp4", {"cat": 0.9}, frame_rate=rate)
-    segment = Segment("cat", min(one, other), max(one, other), 0.9, one)
-    video = replace(video, result=replace(video.result, segments=[segment]))
-    root = ElementTree.fromstring(written("fcpxml", [video]))
-    frame = seconds(root.find(".//format"), "frameDuration")
-    start, length = (seconds(root.find(".//keyword"), name) for name in ("start", "duration"))
-    assert start % frame == length % frame == 0
-    assert 0 <= start < start + length <= seconds(root.find(".//asset-clip"), "duration")
-    assert abs(start - segment.start) <= 1.5 * frame
-
-
-def test_fcpxml_counts_from_the_cameras_timecode(tmp_path):
-    path = write_clip(tmp_path / "a.mov", timecode="01:00:00:00")
-    root = ElementTree.fromstring(written("fcpxml", [tagged(path, {"cat": 0.9})]))
-    assert [seconds(root.find(f".//{name}"), "start") for name in ("asset", "keyword")] == [3600, 3602]
-
-
-def test_frame_rates_and_drop_frame_timecode():
-    ntsc = Fraction(30000, 1001)
-    assert [exact_rate(rate) for rate in (29.97, 30.001, 12.5)] == [ntsc, 30, Fraction(25, 2)]
-    assert [timecode_frames(code, ntsc) for code in ("00:01:00;02", "01:00:00;00")] == [1800, 107892]
+def test_xlsx_holds_no_formula_and_trains_as_it_is(tmp_path):
+    names = [name for name in AWKWARD_NAMES if "\x1b" not in name]
+    videos = [tagged(tmp_path / name, dict.fromkeys(AWKWARD_TAGS, 0.9)) for name in names]
+    book = openpyxl.load_workbook(written("xlsx", AWKWARD, AWKWARD_TAGS))
+    assert {cell.data_type for sheet in book for row in sheet for cell in row} <= {"s", "n"}
+    for name in names:
+        (tmp_path / name).touch()
+    (tmp_path / "out.xlsx").write_bytes(written("xlsx", videos, AWKWARD_TAGS).getvalue())
+    labels = read_labels(tmp_path, tmp_path / "out.xlsx")
+    assert {video.path.name: list(video.tags) for video in labels.videos} == dict.fromkeys(
+        names, AWKWARD_TAGS
+    )

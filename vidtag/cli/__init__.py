@@ -12,6 +12,7 @@ import sys
 import threading
 from _thread import interrupt_main
 from contextlib import suppress
+from errno import EBADF
 
 from vidtag.errors import VidtagError
 
@@ -52,7 +53,10 @@ def _run() -> str | int | None:
     except BrokenPipeError:
         pass
     except OSError as error:
-        log.error("%s%s.", f"{str(error.filename)!r}: " if error.filename else "", error.strerror or error)
+        if error.filename:
+            log.error("%r: %s.", str(error.filename), error.strerror)
+        else:
+            log.error("%s.", "Standard output is closed" if error.errno == EBADF else error.strerror or error)
     return 2
 
 

@@ -35,7 +35,7 @@ Features = Annotated[
     Option(
         metavar="F",
         help="Any of moments, histogram, tamura (together: classic), siglip2, siglip, dinov2, motion, sound, "
-        f"closeups, joined by +. Default: {defaults.FEATURES}.",
+        "closeups, joined by +.",
     ),
 ]
 LEARNERS = ", ".join(defaults.LEARNERS)

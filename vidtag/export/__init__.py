@@ -1,39 +1,42 @@
-"""Results as text, as files for editors, as a page, and as sidecars beside the videos.
+"""Results as text, as spreadsheets, as files for editors, as a page, and as sidecars beside the videos.
 
-Each format is one module with a `write` function, imported only when that format is asked for.
+Each format is one function, imported only when that format is asked for.
 """
 
+import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 if TYPE_CHECKING:
-    from vidtag.results import TaggedVideo
+    from vidtag.results import Segment, TaggedVideo, TagResult
+
+
+class Format(NamedTuple):
+    module: str
+    function: str
+    extension: str
+
 
 FORMATS = {
-    "table": "vidtag.export.table",
-    "csv": "vidtag.export.spreadsheet",
-    "jsonl": "vidtag.export.jsonl",
-    "html": "vidtag.export.page",
-    "fcpxml": "vidtag.export.fcpxml",
-    "resolve": "vidtag.export.resolve",
-}
-SIDECARS = {
-    "xmp": "vidtag.export.sidecars.xmp",
-    "nfo": "vidtag.export.sidecars.nfo",
-    "vtt": "vidtag.export.sidecars.vtt",
+    "table": Format("listings", "write_table", ".txt"),
+    "csv": Format("spreadsheets", "write_csv", ".csv"),
+    "segments": Format("spreadsheets", "write_segments", ".csv"),
+    "xlsx": Format("spreadsheets", "write_xlsx", ".xlsx"),
+    "json": Format("listings", "write_json", ".json"),
+    "jsonl": Format("listings", "write_jsonl", ".jsonl"),
+    "html": Format("page", "write", ".html"),
+    "fcpxml": Format("editors", "write_fcpxml", ".fcpxml"),
+    "premiere": Format("editors", "write_premiere", ".xml"),
+    "resolve": Format("editors", "write_resolve", ".csv"),
 }
 EXTENSIONS = {
-    ".txt": "table",
-    ".csv": "csv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".html": "html",
-    ".htm": "html",
-    ".fcpxml": "fcpxml",
+    **{format.extension: name for name, format in FORMATS.items()},
+    **{".csv": "csv", ".ndjson": "jsonl", ".htm": "html"},
 }
+SIDECARS = ("xmp", "nfo", "vtt")
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,15 @@ class Context:
 
 
 def write(format: str, videos: Iterable["TaggedVideo"], out: TextIO, context: Context) -> None:
-    """Write each video as it arrives. `out` is UTF-8, opened with `newline=""`."""
-    import_module(FORMATS[format]).write(videos, out, context)
+    """Write each video as it arrives. `out` is UTF-8, opened with `newline=""`; xlsx uses its buffer."""
+    module, function, _ = FORMATS[format]
+    getattr(import_module(f"vidtag.export.{module}"), function)(videos, out, context)
+
+
+def to_bytes(format: str, videos: Iterable["TaggedVideo"], context: Context) -> bytes:
+    out = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", errors="backslashreplace", newline="")
+    write(format, videos, out, context)
+    return out.detach().getvalue()
 
 
 def write_sidecar(kind: str, video: "TaggedVideo") -> None:
@@ -58,4 +68,18 @@ def write_sidecar(kind: str, video: "TaggedVideo") -> None:
     A `VidtagError` or `OSError` concerns this one file, which is then left as it was.
     """
     if video.result.status != "error":
-        import_module(SIDECARS[kind]).write(video.result)
+        with import_module("vidtag.export.sidecars").locked(Path(video.result.path).parent):
+            import_module(f"vidtag.export.sidecars.{kind}").write(video.result)
+
+
+def time_ranges(result: "TagResult") -> list["Segment"]:
+    """The segments, and the whole video for a tag that has none, such as a label too rare to learn."""
+    from vidtag.results import Segment
+
+    placed, end = {segment.tag for segment in result.segments}, result.duration or 0.0
+    whole = [
+        Segment(tag, 0.0, end, result.scores.get(tag, 1.0), round(end / 2, 3))
+        for tag in result.tags
+        if tag not in placed
+    ]
+    return whole + result.segments

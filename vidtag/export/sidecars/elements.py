@@ -4,7 +4,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from vidtag.export.sidecars.files import refusal
+from vidtag.export.sidecars import refusal
 
 
 def parse_xml(content: bytes, path: Path) -> etree._Element:

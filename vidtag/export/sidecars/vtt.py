@@ -1,69 +1,103 @@
 """Tags as a WebVTT track, `clip.vidtag.vtt`, that a player shows while they are in view.
 
 vidtag's cues have identifiers such as `vidtag.mp4-1`, which also say which video they were made for.
+The record is a note with a line for each tag: its origin, a checksum of its cues' times, and its name.
 """
 
 import html
 import os
 import re
+from collections import defaultdict
 from pathlib import Path
 from urllib.parse import quote, unquote
+from zlib import crc32
 
-from vidtag.export.sidecars import files
-from vidtag.export.sidecars.changes import to_add, to_retract
-from vidtag.results import TagResult
-from vidtag.text import printable
+from vidtag.export import sidecars, time_ranges
+from vidtag.export.sidecars import ADDED, LABELLED, YOURS
+from vidtag.media.metadata import read_metadata
+from vidtag.results import Segment, TagResult
+from vidtag.text import printable, tag_key
 
 _START = re.compile(r"(?:.*\n)??(?:(\d+):)?(\d\d):(\d\d\.\d{3})[ \t]+-->")
 _OUR_CUE = re.compile(r"vidtag(?P<extension>\S*)-\d+\n(?P<times>.*-->.*)\n(?P<text>.+)")
+_NOTE = "NOTE vidtag's record\n"
 
 
 def write(result: TagResult) -> None:
     video = Path(result.path)
-    path, blocks = _place(video)
-    ours = [cue for block in blocks if (cue := _OUR_CUE.fullmatch(block))]
-    earlier = [html.unescape(cue["text"]) for cue in ours]
-    if result.status == "ok":
-        kept = set(earlier) - set(to_retract(result, earlier)) - set(map(printable, result.tags))
-    else:
-        kept = set(earlier)  # a part of the video says less than the ranges already there
-    fresh = set(to_add(result, kept))
+    path = _place(video)
+    content = sidecars.read(path)
+    blocks = _blocks(content, path)
+    times = defaultdict(list)
+    for cue in filter(None, map(_OUR_CUE.fullmatch, blocks)):
+        times[html.unescape(cue["text"])].append(cue["times"])
+    revision = sidecars.revise(_read_record(blocks, times), times, result)
 
-    cues = [f"{cue['times']}\n{cue['text']}" for cue, tag in zip(ours, earlier, strict=True) if tag in kept]
-    for segment in result.segments:
-        if (tag := printable(segment.tag)) in fresh:
-            start = round(segment.start * 1000)
-            end = max(round(segment.end * 1000), start + 1)
-            cues.append(f"{_stamp(start)} --> {_stamp(end)}\n{html.escape(tag, quote=False)}")
-    extension = quote(os.fsencode(video.suffix))
-    cues = [f"vidtag{extension}-{number}\n{cue}" for number, cue in enumerate(sorted(cues), 1)]
+    for tag in revision.remove:
+        del times[tag]
+    found = defaultdict(list)
+    for segment in time_ranges(result):
+        found[tag_key(printable(segment.tag))].append(_times(segment))
+    # A part of the video says less than the ranges already there.
+    renewed = (ADDED, LABELLED if result.source == "label" else ADDED) if result.status == "ok" else ()
+    for tag, origin in revision.record.items():
+        if tag_key(tag) in found and (origin in renewed or tag in revision.add):
+            times[tag] = found[tag_key(tag)]
 
+    cues = sorted(f"{each}\n{_escape(tag)}" for tag in times for each in times[tag])
+    ours = [f"vidtag{quote(os.fsencode(video.suffix))}-{number}\n{cue}" for number, cue in enumerate(cues, 1)]
+    if lines := [
+        f"{origin} {_checksum(times[tag])} {_escape(tag)}" for tag, origin in revision.record.items()
+    ]:
+        ours.append(_NOTE + "\n".join(lines))
+    others = [block for block in blocks if not _OUR_CUE.fullmatch(block) and not block.startswith(_NOTE)]
     # The sort is stable, so the header, styles and notes stay in order ahead of the cues.
-    merged = sorted([block for block in blocks if not _OUR_CUE.fullmatch(block)] + cues, key=_start)
-    if merged != blocks:
-        files.save(path, ("\n\n".join(merged) + "\n").encode())
+    if (merged := sorted(others + ours, key=_start)) != blocks:
+        sidecars.save(path, content, ("\n\n".join(merged) + "\n").encode(), like=video)
 
 
-def _place(video: Path) -> tuple[Path, list[str]]:
-    """The track and its blocks: `clip.mov.vidtag.vtt` if `clip.mp4` has taken the shorter name."""
-    short, long = video.with_suffix(".vidtag.vtt"), video.with_name(f"{video.name}.vidtag.vtt")
-    if not long.exists():
-        blocks = _blocks(short)
-        owners = {cue["extension"] for block in blocks if (cue := _OUR_CUE.fullmatch(block))}
-        others = {unquote(owner, errors="surrogateescape") for owner in owners} - {video.suffix}
-        if not any((video.parent / (video.stem + other)).is_file() for other in others):
-            return short, blocks
-    return long, _blocks(long)
+def _read_record(blocks: list[str], times: dict[str, list[str]]) -> dict[str, str]:
+    """A tag whose cues the person has moved or deleted is theirs. Without a record, all are vidtag's."""
+    note = next((block for block in blocks if block.startswith(_NOTE)), None)
+    if note is None:
+        return dict.fromkeys(times, ADDED)
+    record = {}
+    for origin, checksum, text in re.findall(rf"(?m)^({'|'.join(sidecars.ORIGINS)}) (\w+) (.+)$", note):
+        tag = html.unescape(text)
+        record[tag] = origin if checksum == _checksum(times.get(tag, [])) else YOURS
+    return record
 
 
-def _blocks(path: Path) -> list[str]:
-    content = files.read(path)
+def _place(video: Path) -> Path:
+    """`clip.vidtag.vtt`, or `clip.mov.vidtag.vtt` if `clip.mp4` has taken that name.
+
+    Jellyfin prefers such a file to subtitles inside the video, and no flag in the name says otherwise.
+    A video that has some gets `clip_vidtag.vtt`, which Jellyfin does not load.
+    """
+    for mark in "._":
+        if (long := video.with_name(f"{video.name}{mark}vidtag.vtt")).exists():
+            return long
+    for mark in "._":
+        if (short := video.with_name(f"{video.stem}{mark}vidtag.vtt")).exists() and _is_for(short, video):
+            return short
+    has_subtitles = read_metadata(video).has_subtitles
+    short = video.with_name(f"{video.stem}{'_' if has_subtitles else '.'}vidtag.vtt")
+    return short.with_name(video.name + short.name.removeprefix(video.stem)) if short.exists() else short
+
+
+def _is_for(track: Path, video: Path) -> bool:
+    cues = filter(None, map(_OUR_CUE.fullmatch, _blocks(sidecars.read(track), track)))
+    others = {unquote(cue["extension"], errors="surrogateescape") for cue in cues} - {video.suffix}
+    return not any((video.parent / (video.stem + other)).is_file() for other in others)
+
+
+def _blocks(content: bytes | None, path: Path) -> list[str]:
     try:
         text = "WEBVTT" if content is None else re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
     except UnicodeDecodeError:
-        raise files.refusal(path, "is not UTF-8") from None
+        raise sidecars.refusal(path, "is not UTF-8") from None
     if not re.match(r"WEBVTT(\s|$)", text):
-        raise files.refusal(path, "is not WebVTT")
+        raise sidecars.refusal(path, "is not WebVTT")
     return re.split(r"\n{2,}", text.rstrip("\n"))
 
 
@@ -72,6 +106,18 @@ def _start(block: str) -> float:
     return int(found[1] or 0) * 3600 + int(found[2]) * 60 + float(found[3]) if found else -1
 
 
-def _stamp(milliseconds: int) -> str:
-    minutes, rest = divmod(milliseconds, 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}"
+def _times(segment: Segment) -> str:
+    def stamp(milliseconds: int) -> str:
+        minutes, rest = divmod(milliseconds, 60_000)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}"
+
+    start = round(segment.start * 1000)
+    return f"{stamp(start)} --> {stamp(max(round(segment.end * 1000), start + 1))}"
+
+
+def _checksum(times: list[str]) -> str:
+    return f"{crc32(' '.join(sorted(times)).encode()):08x}"
+
+
+def _escape(tag: str) -> str:
+    return html.escape(tag, quote=False)
