@@ -5,28 +5,32 @@ import os
 _SITECUSTOMIZE = """
 import ctypes, os, sys, time
 
-def sabotage(frame_event, arguments):
-    if frame_event != "open" or sys._getframe(2).f_code.co_name != "open_video":
-        return
-    name = os.path.basename(arguments[0])
-    with open(os.environ["DECODED_LOG"], "a") as log:
-        print(name, file=log)
-    if name.startswith("crash"):
-        os.kill(os.getpid(), 9)
-    if name.startswith("hang"):
-        ctypes.PyDLL(None).sleep(600)  # holds the interpreter, as a stuck decoder may
-    time.sleep(float(os.environ.get("DAWDLE", 0)))
+def sabotaged(survey):
+    def call(path, *arguments, **options):
+        with open(os.environ["DECODED_LOG"], "a") as log:
+            print(path.name, file=log)
+        if path.name.startswith("crash"):
+            os.kill(os.getpid(), 15)
+        if path.name.startswith("hang"):
+            ctypes.PyDLL(None).sleep(600)  # holds the interpreter, as a stuck decoder may
+        for _ in range(round(10 * float(os.environ.get("DAWDLE", 0)))):
+            time.sleep(0.1)
+            options["heartbeat"]()
+        return survey(path, *arguments, **options)
+    return call
 
-if "DECODED_LOG" in os.environ:
-    sys.addaudithook(sabotage)
-    if "STALL" in os.environ:
-        from vidtag.extraction import watchdog
-        watchdog.STALL_SECONDS = float(os.environ["STALL"])
+if sys.orig_argv[1:2] == ["-c"] and sys.orig_argv[2].endswith("serve()"):
+    from vidtag.extraction import task
+    task.survey = sabotaged(task.survey)
+    exec(os.environ.get("IN_WORKERS", ""))
+elif "STALL" in os.environ:
+    from vidtag.extraction import workers
+    workers.STALL_SECONDS = int(os.environ["STALL"])
 """
 
 
 class Faults:
-    """Processes started after this exists are affected."""
+    """Processes started after this exists are affected. `IN_WORKERS` holds code for each worker to run."""
 
     def __init__(self, folder, monkeypatch):
         (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE)
@@ -36,7 +40,7 @@ class Faults:
         monkeypatch.setenv("DECODED_LOG", str(self._log))
 
     def decoded(self):
-        """The names of the files decoded since the last call."""
+        """The names of the files whose keyframes were chosen since the last call."""
         names = self._log.read_text().split()
         self._log.write_text("")
         return sorted(names)

@@ -8,8 +8,11 @@ import av
 import cv2
 import numpy as np
 
+from vidtag.bags import Bag
+from vidtag.errors import VideoError
 from vidtag.extraction.settings import Recipe
 from vidtag.extraction.task import make_bag
+from vidtag.features import FeatureSet
 
 RATE = 25
 SMALL, LARGE = (160, 90), (960, 540)  # a large video is read sparsely
@@ -72,7 +75,11 @@ def write(
 
 def read(path, *, features=(), precise=False, threads=1):
     """A video's bag, made in this process."""
-    return make_bag(Path(path), Recipe(features, "", precise, large_pictures=True), threads)
+    mode = "frames" if precise else "cover" if features else "cuts"
+    try:
+        return make_bag(Path(path), Recipe(FeatureSet(features), mode, large_pictures=True), threads)
+    except VideoError as error:
+        return Bag("error", str(error))
 
 
 def pictures_of(bag):

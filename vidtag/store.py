@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 Key = tuple[str, str, str]
 T = TypeVar("T")
 
+KEYFRAMES = "keyframes"
+"""The name of the entry that every stored video has."""
 DEFAULT_LIMIT_GB = 20
 _LOCK_SECONDS = 30
 _USE_RESOLUTION_SECONDS = 3600  # so that most reads write nothing
@@ -33,18 +35,14 @@ _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, 
 
 # The contents lie apart, so that noting a use does not write them again. The journal is SQLite's default:
 # a write-ahead log would not work in a home folder that several machines share.
-_SCHEMA = """
-    PRAGMA auto_vacuum = FULL;
-    BEGIN IMMEDIATE;
-    CREATE TABLE IF NOT EXISTS entries (
-        id INTEGER PRIMARY KEY, subject, name, fingerprint, used, UNIQUE (subject, name, fingerprint)
-    );
-    CREATE TABLE IF NOT EXISTS contents (id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE, data);
-    COMMIT;
-"""
+_TABLES = (
+    "entries (id INTEGER PRIMARY KEY, subject, name, fingerprint, used, UNIQUE (subject, name, fingerprint))",
+    "contents (id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE, data)",
+)
+_SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;"
 _MATCH = "subject = ? AND name = ? AND fingerprint = ?"
 
-# A connection lasts for one transaction, under this lock, so none crosses a fork or outlives `clear`.
+# A connection lasts for one transaction, under this lock, so none crosses a fork.
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
@@ -60,6 +58,7 @@ class Store:
         self.limit = _limit_in_bytes()
         self._old_folder = self.folder.with_name("vidtag-bags")  # earlier versions kept a file an entry
         self._said: set[str] = set()
+        self._is_locked = False  # by a run that is suspended, say; then nothing waits for it again
 
     def get(self, keys: Sequence[Key]) -> list[bytes | None]:
         query = f"SELECT id, used, CAST(data AS BLOB) FROM entries JOIN contents USING (id) WHERE {_MATCH}"
@@ -93,7 +92,7 @@ class Store:
 
         try:
             if entries:
-                self._transact(write, create=True)
+                self._transact(write)
         except (OSError, sqlite3.Error) as error:
             self._say_once(
                 "Cannot write to the cache in %r: %s. Going on, but this work will not be kept. "
@@ -102,10 +101,9 @@ class Store:
                 getattr(error, "strerror", error),
             )
 
-    def subjects(self, name: str) -> int:
-        """How many subjects have an entry of this name."""
+    def count_videos(self) -> int:
         query = "SELECT COUNT(DISTINCT subject) FROM entries WHERE name = ?"
-        return self._read(lambda database: database.execute(query, (name,)).fetchone()[0]) or 0
+        return self._read(lambda database: database.execute(query, (KEYFRAMES,)).fetchone()[0]) or 0
 
     def disk_use(self) -> int:
         """The bytes that `clear` would free."""
@@ -118,50 +116,54 @@ class Store:
         return total
 
     def clear(self) -> None:
-        """A run that is going on meanwhile starts a new file."""
+        """A run that is going on meanwhile fills it again."""
         shutil.rmtree(self._old_folder, ignore_errors=True)
         with _lock:
-            if self.file.exists():
-                with closing(self._connect()) as database:
-                    with suppress(sqlite3.DatabaseError):
-                        database.execute("BEGIN EXCLUSIVE")  # wait for a writer, which has a journal
-                    with suppress(PermissionError):  # Windows deletes no open file
-                        self.file.unlink(missing_ok=True)
-                        return
-                self.file.unlink(missing_ok=True)
+            self._empty()
+
+    def _empty(self) -> None:
+        """In place: a process that had a deleted file open would take the new file's journal for its own."""
+        if self.file.exists():
+            with closing(self._connect()) as database:
+                with suppress(sqlite3.DatabaseError):  # a damaged file cannot be locked
+                    database.execute("BEGIN EXCLUSIVE")
+                os.truncate(self.file, 0)
 
     def _read(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
         try:
-            return self._transact(work, begin="BEGIN")
+            return self._transact(work, writes=False)
         except (OSError, sqlite3.Error):
             return None
 
-    def _transact(
-        self, work: Callable[[sqlite3.Connection], T], *, begin: str = "BEGIN IMMEDIATE", create: bool = False
-    ) -> T:
-        def attempt() -> T:
-            if create:
-                self._create()
-            with closing(self._connect()) as database:
-                if not database.execute("PRAGMA page_count").fetchone()[0] > 1:
-                    database.executescript(_SCHEMA)
-                database.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL;")
-                database.execute(begin)
-                result = work(database)
-                database.execute("COMMIT")
-                return result
-
+    def _transact(self, work: Callable[[sqlite3.Connection], T], writes: bool = True) -> T | None:
         with _lock:
             try:
-                return attempt()
-            except sqlite3.Error as error:
+                return self._attempt(work, writes)
+            except (sqlite3.Error, UnicodeError) as error:
                 code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-                if code in _DAMAGE:
-                    self.file.unlink(missing_ok=True)
-                    self._say_once("The cache in %r was damaged, and will be made again.", str(self.folder))
-                if not create or code == sqlite3.SQLITE_BUSY:
+                self._is_locked = code == sqlite3.SQLITE_BUSY
+                if code not in _DAMAGE:
                     raise
-            return attempt()  # the file was deleted, here or by another process
+            self._say_once("The cache in %r was damaged, and will be made again.", str(self.folder))
+            self._empty()
+            return self._attempt(work, writes)
+
+    def _attempt(self, work: Callable[[sqlite3.Connection], T], writes: bool) -> T | None:
+        if writes:
+            self._create()
+        with closing(self._connect()) as database:
+            if writes and not self.file.stat().st_size:
+                database.execute("PRAGMA auto_vacuum = FULL")  # the file shrinks when entries go
+            database.executescript(f"{_SETTINGS} BEGIN {'IMMEDIATE' if writes else ''}")
+            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+                if not writes:
+                    return None
+                for table in _TABLES:
+                    database.execute(f"CREATE TABLE {table}")
+            result = work(database)
+            database.commit()
+        self._is_locked &= not writes
+        return result
 
     def _create(self) -> None:
         if not self.file.exists():
@@ -171,7 +173,9 @@ class Store:
 
     def _connect(self) -> sqlite3.Connection:
         address = f"{self.file.as_uri()}?mode=rw"
-        return sqlite3.connect(address, _LOCK_SECONDS, isolation_level=None, uri=True)
+        return sqlite3.connect(
+            address, 0 if self._is_locked else _LOCK_SECONDS, isolation_level=None, uri=True
+        )
 
     def _evict(self, database: sqlite3.Connection) -> None:
         """Drop the least recently used entries, and a twentieth more so that this is seldom needed."""

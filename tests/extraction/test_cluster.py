@@ -15,8 +15,9 @@ from command import VIDTAG, json_lines, vidtag
 from distributed import Client
 
 from vidtag.errors import VidtagError
-from vidtag.extraction import Resources, cache, cluster, extract
+from vidtag.extraction import Resources, cluster, extract, workers
 from vidtag.features import FeatureSet
+from vidtag.store import Store
 
 
 class Cluster:
@@ -61,21 +62,31 @@ def test_results_equal_a_local_run_though_a_worker_is_killed(library, model_path
     dask.add_workers(2, DAWDLE="0.3")
     command = [*VIDTAG, *arguments, "--format", "jsonl", "--cluster", dask.address]
     run = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-    while cache.usage()[0] < 3 and run.poll() is None:
+    while Store().count_videos() < 3 and run.poll() is None:
         time.sleep(0.02)
     kill(dask.processes[-1])
-    assert cache.usage()[0] < 12
+    assert Store().count_videos() < 12
     assert [json.loads(line) for line in run.communicate(timeout=120)[0].splitlines()] == local
 
 
-def test_a_file_that_kills_workers_gets_an_error_row(library, dask):
-    dask.client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
+def test_a_video_that_crashes_or_is_deleted_gets_an_error_row(library, dask, monkeypatch):
+    digest = cluster.ClusterWorkers.digest
+
+    def digest_and_delete(self, path):
+        found = digest(self, path)
+        if path.name == "red-green.mp4":
+            path.unlink()
+        return found
+
+    monkeypatch.setattr(cluster.ClusterWorkers, "digest", digest_and_delete)
     dask.add_workers(1)
-    crash = (library / "red-blue.mp4").rename("crash.mp4")
-    for path, status in ((crash, "error"), (library / "blue-red.mp4", "ok")):
-        assert [bag.status for bag in extract([path], FeatureSet(), Resources(cluster=dask.address))] == [
-            status
-        ]
+    paths = [
+        (library / "red-blue.mp4").rename("crash.mp4"),
+        library / "red-green.mp4",
+        library / "blue-red.mp4",
+    ]
+    messages = [bag.message for bag in extract(paths, FeatureSet(), Resources(cluster=dask.address))]
+    assert messages == [workers.CRASHED, "cannot read the file: No such file or directory", None]
 
 
 def test_workers_that_are_missing_blind_or_of_another_version(library, dask, monkeypatch):

@@ -1,6 +1,7 @@
-"""Get the bags of many videos: from the cache, from local worker processes, or from a cluster."""
+"""Get the bags of many videos: from the store, from local worker processes, or from a cluster."""
 
-from vidtag.extraction.batch import digests, extract
+from vidtag.extraction.batch import extract
+from vidtag.extraction.cache import digests, stored, thumbnails
 from vidtag.extraction.settings import ResourceOptions, Resources
 
-__all__ = ["ResourceOptions", "Resources", "digests", "extract"]
+__all__ = ["ResourceOptions", "Resources", "digests", "extract", "stored", "thumbnails"]

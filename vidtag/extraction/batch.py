@@ -1,26 +1,29 @@
 """The one way that training, tagging, evaluation and search get their bags."""
 
-import stat
+import logging
+import queue
 import sys
+import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vidtag.bags import Bag
-from vidtag.errors import VideoError
-from vidtag.extraction.cache import Cache
-from vidtag.extraction.identity import content_digest, is_settled, stamp
+from vidtag.extraction.bag_maker import BagMaker, Edges, Outcome, settle
+from vidtag.extraction.cache import Cache, remembered_digests, stamp_of
 from vidtag.extraction.settings import Recipe, Resources
 from vidtag.features import FeatureSet
+from vidtag.shots import Mode
 
-if TYPE_CHECKING:
-    from vidtag.extraction.workers import Workers
+log = logging.getLogger(__name__)
 
 _AHEAD = 256  # results that may wait for a slow video before them
+_LOADED_AT_ONCE = 64
+_LOG_SECONDS = 30
 
 
 def extract(
@@ -31,115 +34,162 @@ def extract(
     precise: bool = False,
     large_pictures: bool = False,
     thumbnails: bool = False,
-    edges: Callable[[Bag], Iterable[float]] | None = None,
+    edges: Edges | None = None,
 ) -> Iterator[Bag]:
-    """A bag for each path, in order and as soon as it is ready. An unreadable file gets an error bag."""
-    recipe = Recipe(features.names, "+".join(features.fingerprints.values()), precise, large_pictures)
-    cache = Cache(recipe) if resources.cache else None
-    known = [_cached_digest(path, cache) if cache else None for path in paths]
-    unread = deque(path for path, digest in zip(paths, known, strict=True) if digest is None)
-    with ExitStack() as stack:
-        reading = None
-        for path, digest in zip(paths, known, strict=True):
-            if digest and cache and (bag := cache.get(digest)):
-                yield bag
-                continue
-            reading = reading or _Reading(unread, recipe, cache, resources, stack)
-            yield reading.again(path) if digest else reading.next()
+    """A bag for each path, in order and as soon as it is ready. An unreadable file gets an error bag.
+
+    With no features, every cut is placed. `edges(bag)` names the rough edges whose exact times are wanted
+    in `bag.located`; it may be called more than once for a bag, from any thread but never from two at once.
+    """
+    mode: Mode = "frames" if precise else "cover" if features.names else "cuts"
+    recipe = Recipe(features, mode, large_pictures)
+    return iter(_Batch([path.absolute() for path in paths], recipe, resources, thumbnails, edges))
 
 
-def digests(paths: Sequence[Path], resources: Resources) -> list[str | None]:
-    """Each file's `Bag.digest`, without decoding it; None if it cannot be read."""
-    return [content_digest(path, lambda: False) if path.is_file() else None for path in paths]
-
-
-def _cached_digest(path: Path, cache: Cache) -> str | None:
-    with suppress(OSError):
-        digest = cache.digest_of(stamp(path, path.stat()))
-        if digest and cache.has(digest):
-            return digest
-    return None
-
-
-class _Reading:
-    """Works through the videos that are not in the cache, ahead of whoever takes the results."""
+class _Batch:
+    """Takes bags from the store, and has the others made ahead of whoever takes the results."""
 
     def __init__(
-        self, paths: deque[Path], recipe: Recipe, cache: Cache | None, resources: Resources, stack: ExitStack
+        self, paths: list[Path], recipe: Recipe, resources: Resources, thumbnails: bool, edges: Edges | None
     ) -> None:
-        self._paths, self._recipe, self._cache = paths, recipe, cache
-        self._workers = _start_workers(resources)
-        self._drivers = ThreadPoolExecutor(self._workers.capacity)
-        stack.callback(self._drivers.shutdown, wait=False, cancel_futures=True)
-        stack.callback(self._workers.close)
-        self._started: deque[Future[Bag]] = deque()
-        total = len(paths)
-        self._fill()
+        self._paths, self._resources = paths, resources
+        self._cache = Cache(recipe, thumbnails) if resources.cache else None
+        self._maker = BagMaker(recipe, self._cache, thumbnails, edges)
+        self._stack = ExitStack()
+        self._progress: _Progress | None = None
+        self._started: dict[int, Future[Outcome]] = {}
+        self._queue: queue.PriorityQueue[int] = queue.PriorityQueue()
+        self._unfinished: dict[int, int] = {}  # each video's bytes
 
-        from tqdm import tqdm
+    def __iter__(self) -> Iterator[Bag]:
+        self._stamps = [stamp_of(path) for path in self._paths]
+        stored = self._stored_digests()
+        self._unread = deque(index for index in range(len(self._paths)) if index not in stored)
+        self._unfinished = {index: self._size(index) for index in self._unread}
+        with self._stack:
+            for start in range(0, len(self._paths), _LOADED_AT_ONCE):
+                chunk = range(start, min(start + _LOADED_AT_ONCE, len(self._paths)))
+                ready = self._load({index: stored[index] for index in chunk if index in stored})
+                for index in chunk:
+                    if self._unread and (self._progress or index not in ready):
+                        self._read_ahead()
+                    outcome = (
+                        (self._stamps[index], ready.pop(index)) if index in ready else self._await(index)
+                    )
+                    yield self._up_to_date(index, outcome)
 
-        # A terminal gets a live bar. A log gets a line every half minute.
-        self._live = sys.stderr.isatty()
-        pause = 0.2 if self._live else 30
-        self._bar = stack.enter_context(
-            tqdm(
-                desc="Reading",
-                total=total,
-                unit="video",
-                disable=not resources.progress,
-                leave=False,
-                smoothing=0.02,
-                mininterval=pause,
-                delay=0 if self._live else pause,
+    def _stored_digests(self) -> dict[int, str]:
+        if not self._cache:
+            return {}
+        digests = remembered_digests(self._cache.store, self._stamps)
+        whole = self._cache.has(digests)
+        return {index: digest for index, digest in enumerate(digests) if digest and whole[index]}
+
+    def _load(self, digests: dict[int, str]) -> dict[int, Bag]:
+        """The bags that need no work. It starts on those that are damaged or lack an edge."""
+        found = self._cache.get(list(digests.values())) if self._cache and digests else []
+        ready = {
+            index: bag
+            for index, held in zip(digests, found, strict=True)
+            if held and (bag := self._maker.without_work(held))
+        }
+        self._add([index for index in digests if index not in ready])
+        return ready
+
+    def _up_to_date(self, index: int, outcome: Outcome) -> Bag:
+        """A video that has changed since its bag was made is read again. A recording may go on growing."""
+        made_from, bag = outcome
+        if stamp_of(self._paths[index]) == made_from:
+            return bag
+        self._add([index])
+        made_from, bag = self._await(index)
+        now = stamp_of(self._paths[index])
+        if now == made_from or bag.status == "error" or (now and made_from and now.size > made_from.size):
+            return bag
+        return Bag("error", "the file kept changing while it was read")
+
+    def _read_ahead(self) -> None:
+        self._start_workers()
+        while self._unread and len(self._started) < _AHEAD + self._maker.workers.capacity:
+            self._submit(self._unread.popleft())
+
+    def _add(self, indices: list[int]) -> None:
+        """Start work that was not foreseen."""
+        self._unfinished.update({index: self._size(index) for index in indices})
+        for index in indices:
+            self._start_workers().add()
+            self._submit(index)
+
+    def _submit(self, index: int) -> None:
+        self._started[index] = Future()
+        self._queue.put(index)
+
+    def _await(self, index: int) -> Outcome:
+        with self._start_workers().waiting():
+            outcome = self._started[index].result()
+        del self._started[index]
+        return outcome
+
+    def _start_workers(self) -> "_Progress":
+        if self._progress is None:
+            workers = self._stack.enter_context(
+                closing(self._maker.start(self._resources, bool(self._unread)))
             )
-        )
+            progress = _Progress(len(self._unread), self._resources.progress)
+            self._progress = self._stack.enter_context(closing(progress))
+            # One more than there are workers, to hash and store meanwhile. They do not hold up an exit.
+            for _ in range(workers.capacity + 1):
+                threading.Thread(target=self._drive, daemon=True).start()
+                self._stack.callback(self._queue.put, -1)
+        return self._progress
 
-    def next(self) -> Bag:
-        self._fill()
-        if self._live:
-            self._bar.refresh()
-        bag = self._started.popleft().result()
-        self._bar.update()
-        if self._live:
-            self._bar.clear()  # the caller may print
-        return bag
+    def _drive(self) -> None:
+        while (index := self._queue.get()) >= 0:
+            settle(self._started[index], partial(self._make, index))
 
-    def again(self, path: Path) -> Bag:
-        """The bag of a video whose cache entry turned out to be damaged."""
-        return self._read(path.absolute(), self._workers.capacity)
-
-    def _fill(self) -> None:
-        while self._paths and len(self._started) < _AHEAD + self._workers.capacity:
-            left = len(self._paths)
-            self._started.append(self._drivers.submit(self._read, self._paths.popleft().absolute(), left))
-
-    def _read(self, path: Path, videos_left: int) -> Bag:
+    def _make(self, index: int) -> Outcome:
+        """A video's share of the bytes that are left is its share of the cores, so that none falls idle."""
         try:
-            status = path.stat()
-            if not stat.S_ISREG(status.st_mode):
-                raise VideoError("a folder, not a video" if path.is_dir() else "not a regular file")
-            before, settled = stamp(path, status), is_settled(status)
-            digest = (self._cache and self._cache.digest_of(before)) or self._workers.digest(path)
-            bag = self._cache.get(digest) if self._cache else None
-            made = bag or replace(self._workers.make_bag(path, self._recipe, videos_left), digest=digest)
-            # Errors may pass, and a file that is still being written no longer has this digest.
-            if self._cache and made.status != "error" and stamp(path, path.stat()) == before:
-                if not bag:
-                    self._cache.put(made)
-                if settled:
-                    self._cache.note_digest(before, digest)
-            return made
-        except OSError as error:
-            return Bag("error", f"cannot read the file: {error.strerror}")
-        except VideoError as error:
-            return Bag("error", str(error))
+            many = len(self._unfinished) > _AHEAD
+            share = 0 if many else self._unfinished[index] / sum(self._unfinished.copy().values())
+            return self._maker.make(self._paths[index], share)
+        finally:
+            del self._unfinished[index]
+
+    def _size(self, index: int) -> int:
+        return 1 + (stamp.size if (stamp := self._stamps[index]) else 0)
 
 
-def _start_workers(resources: Resources) -> "Workers":
-    if resources.cluster:
-        from vidtag.extraction.cluster import ClusterWorkers
+class _Progress:
+    """A terminal gets a live bar. A log gets a line every half minute."""
 
-        return ClusterWorkers(resources.cluster)
-    from vidtag.extraction.workers import LocalWorkers
+    def __init__(self, total: int, shown: bool) -> None:
+        self._shown, self._total, self._done = shown, total, 0
+        self._logged = time.monotonic()
+        self._bar = None
+        if shown and sys.stderr and sys.stderr.isatty():
+            from tqdm import tqdm
 
-    return LocalWorkers(resources.jobs)
+            self._bar = tqdm(desc="Reading", total=total, unit="video", leave=False, smoothing=0.02)
+
+    def add(self) -> None:
+        self._total += 1
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Around the wait for one video."""
+        if self._bar is not None:
+            self._bar.total = self._total
+            self._bar.refresh()
+        yield
+        self._done += 1
+        if self._bar is not None:
+            self._bar.update()
+            self._bar.clear()  # the caller may print
+        elif self._shown and time.monotonic() - self._logged > _LOG_SECONDS:
+            self._logged = time.monotonic()
+            log.info("Read %d of %d videos.", self._done, self._total)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

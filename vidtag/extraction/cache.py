@@ -1,115 +1,181 @@
-"""Keep bags on disk under the video's content and the recipe.
-
-Every entry is a file of its own that appears whole or not at all and carries a checksum, so there is
-nothing to lock and nothing to repair. A small note for each video spares reading it again to hash it.
-"""
+"""Keep bags in the store under their videos' digests: keyframes, thumbnails, edges and each track apart."""
 
 import json
-import logging
-import os
-import shutil
-from dataclasses import fields
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from itertools import accumulate, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 import xxhash
-from platformdirs import user_cache_path
 
 from vidtag.bags import Bag, Timeline, Track
-from vidtag.extraction.settings import Recipe
-from vidtag.files import replacing
+from vidtag.extraction.settings import Recipe, Resources
+from vidtag.features import FeatureSet
+from vidtag.scan import parts
+from vidtag.store import KEYFRAMES, Key, Stamp, Store, hash_files, stamp
 
-log = logging.getLogger(__name__)
-
-
-def folder() -> Path:
-    """A folder of vidtag's own inside `VIDTAG_CACHE`, which may hold other things."""
-    root = os.environ.get("VIDTAG_CACHE") or user_cache_path("vidtag", appauthor=False)
-    return Path(root).expanduser() / "vidtag-bags"
-
-
-def usage() -> tuple[int, int]:
-    """The number of videos that have a bag, and the bytes taken."""
-    files = [path for path in folder().glob("*/*") if path.is_file()]
-    digests = {path.name.partition("-")[0] for path in files if path.suffix == ".bag"}
-    return len(digests), sum(path.stat().st_size for path in files)
+THUMBNAILS, EDGES = "thumbnails", "edges"
+_FACTS = [
+    field.name
+    for field in fields(Bag)
+    if field.name not in ("digest", "keyframes", "tracks", "thumbnails", "located")
+]
+_BATCH = 256  # videos in one transaction
 
 
-def clear() -> None:
-    if folder().exists():
-        shutil.rmtree(folder())
+@dataclass(frozen=True)
+class Held:
+    """What the store has of one video."""
+
+    bag: Bag
+    """With every edge that has been located."""
+    missing: list[str]
+    """Names of tracks, and THUMBNAILS if they were asked for."""
 
 
 class Cache:
-    """The bags of one recipe. Whatever is missing or damaged reads as None."""
+    """The bags of one recipe.
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._folder = str(folder())
-        self._suffix = f"-{xxhash.xxh3_64_hexdigest(repr(recipe).encode())}.bag"
-        self._writable = True
+    A video's other entries begin with a hash of its keyframes' entry. They count as missing if that is
+    made again and differs, as it may with another FFmpeg.
+    """
 
-    def digest_of(self, stamp: str) -> str | None:
-        note = self._read(stamp)
-        return None if note is None else note.decode()
+    def __init__(self, recipe: Recipe, with_thumbnails: bool = False) -> None:
+        self.store = Store()
+        self._sampling = recipe.sampling
+        self._fingerprints = {
+            name: f"{fingerprint} {self._sampling}"
+            for name, fingerprint in recipe.features.fingerprints.items()
+        }
+        self._wanted = [*self._fingerprints, *([THUMBNAILS] if with_thumbnails else [])]
 
-    def note_digest(self, stamp: str, digest: str) -> None:
-        self._write(stamp, digest.encode())
+    def has(self, digests: Sequence[str | None]) -> list[bool]:
+        """Whether nothing is missing, short of reading it."""
+        names = [KEYFRAMES, *self._wanted]
+        found = self.store.has([self._key(digest or "", name) for digest in digests for name in names])
+        return [all(found[start : start + len(names)]) for start in range(0, len(found), len(names))]
 
-    def has(self, digest: str) -> bool:
-        return os.access(self._path(digest + self._suffix), os.R_OK)
+    def get(self, digests: Sequence[str | None]) -> list[Held | None]:
+        names = [KEYFRAMES, EDGES, *self._wanted]
+        found = iter(self.store.get([self._key(digest or "", name) for digest in digests for name in names]))
+        return [self._unpack(digest or "", {name: next(found) for name in names}) for digest in digests]
 
-    def get(self, digest: str) -> Bag | None:
-        if (data := self._read(digest + self._suffix)) is None:
+    def entries(self, bag: Bag, names: Iterable[str]) -> dict[Key, bytes]:
+        """The named parts of a bag, for `Store.put`. A track that it lacks is kept as absent."""
+        keyframes = pack_keyframes(bag)
+        seal = xxhash.xxh3_64_digest(keyframes)
+        entries = {}
+        for name in names:
+            data = keyframes if name == KEYFRAMES else seal + _pack_part(bag, name)
+            entries[self._key(bag.digest, name)] = data
+        return entries
+
+    def _key(self, digest: str, name: str) -> Key:
+        return digest, name, self._fingerprints.get(name, self._sampling)
+
+    def _unpack(self, digest: str, entries: Mapping[str, bytes | None]) -> Held | None:
+        if (packed := entries[KEYFRAMES]) is None:
             return None
-        arrays = safetensors.numpy.load(data)
+        seal = xxhash.xxh3_64_digest(packed)
+        sound = {name: data[8:] for name, data in entries.items() if data and data[:8] == seal}
+        arrays = safetensors.numpy.load(packed)
         facts = json.loads(arrays.pop("facts").tobytes())
-        jpegs = arrays.pop("thumbnails").tobytes()
-        thumbnails = tuple(jpegs[start:end] for start, end in pairwise(facts.pop("offsets")))
-        keyframes = Timeline(arrays["times"], arrays["spans"], arrays["rows"])
-        tracks = {name: Track(arrays[name], keyframes) for name in facts.pop("tracks")}
-        return Bag(**facts, keyframes=keyframes, tracks=tracks, cuts=arrays["cuts"], thumbnails=thumbnails)
-
-    def put(self, bag: Bag) -> None:
-        facts = {field.name: getattr(bag, field.name) for field in fields(bag)}
-        arrays = {name: facts.pop(name) for name in list(facts) if isinstance(facts[name], np.ndarray)}
-        arrays |= vars(facts.pop("keyframes")) | {name: track.vectors for name, track in bag.tracks.items()}
-        facts["tracks"] = list(bag.tracks)
-        facts["offsets"] = np.cumsum([0, *map(len, bag.thumbnails)]).tolist()
-        arrays["thumbnails"] = np.frombuffer(b"".join(facts.pop("thumbnails")), np.uint8)
-        arrays["facts"] = np.frombuffer(json.dumps(facts).encode(), np.uint8)
-        self._write(bag.digest + self._suffix, safetensors.numpy.save(arrays))
-
-    def _path(self, name: str) -> str:
-        return f"{self._folder}/{name[:2]}/{name}"  # pathlib would take as long as reading the entry
-
-    def _read(self, name: str) -> bytes | None:
-        try:
-            with open(self._path(name), "rb", buffering=0) as file:  # noqa: PTH123
-                checksum, data = file.read(8), file.readall()
-        except OSError:
-            return None
-        return data if checksum == _checksum(name, data) else None
-
-    def _write(self, name: str, data: bytes) -> None:
-        path = Path(self._path(name))
-        try:
-            for private in reversed(path.parents[:3]):
-                private.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with replacing(path) as draft:
-                draft.touch(mode=0o600)
-                draft.write_bytes(_checksum(name, data) + data)
-        except OSError as error:
-            if self._writable:
-                log.warning(
-                    "Cannot write to the cache in %r: %s. Going on, but this work will not be kept. "
-                    "VIDTAG_CACHE names another folder.",
-                    self._folder,
-                    error.strerror,
-                )
-            self._writable = False
+        keyframes = _pop_timeline(arrays)
+        tracks = {}
+        for name in self._fingerprints:
+            if data := sound.get(name):
+                own = safetensors.numpy.load(data)
+                tracks[name] = Track(own["vectors"], _pop_timeline(own) if "times" in own else keyframes)
+        bag = Bag(
+            **facts,
+            **arrays,  # type: ignore[arg-type]
+            digest=digest,
+            keyframes=keyframes,
+            tracks=tracks,
+            thumbnails=_unpack_thumbnails(sound[THUMBNAILS]) if THUMBNAILS in sound else (),
+            located=dict(json.loads(sound[EDGES])) if EDGES in sound else {},
+        )
+        return Held(bag, [name for name in self._wanted if name not in sound])
 
 
-def _checksum(name: str, data: bytes) -> bytes:
-    return xxhash.xxh3_64_digest(data, seed=xxhash.xxh3_64_intdigest(name.encode()))
+def pack_keyframes(bag: Bag) -> bytes:
+    """A bag's facts and keyframes. Equal bytes mean that tracks made for one bag fit the other."""
+    facts = {name: getattr(bag, name) for name in _FACTS}
+    arrays = {name: facts.pop(name) for name in _FACTS if isinstance(facts[name], np.ndarray)}
+    arrays["facts"] = np.frombuffer(json.dumps(facts, default=np.generic.item).encode(), np.uint8)
+    return _pack_arrays(arrays | vars(bag.keyframes))
+
+
+def _pack_part(bag: Bag, name: str) -> bytes:
+    if name == EDGES:
+        return json.dumps(list(bag.located.items())).encode()
+    if name == THUMBNAILS:
+        offsets = np.array([0, *accumulate(map(len, bag.thumbnails))])
+        return _pack_arrays({"offsets": offsets, "jpegs": np.frombuffer(b"".join(bag.thumbnails), np.uint8)})
+    if (track := bag.tracks.get(name)) is None:
+        return b""
+    own_timeline = {} if track.timeline is bag.keyframes else vars(track.timeline)
+    return _pack_arrays({"vectors": track.vectors, **own_timeline})
+
+
+def _pack_arrays(arrays: Mapping[str, np.ndarray]) -> bytes:
+    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+
+
+def _pop_timeline(arrays: dict[str, Any]) -> Timeline:
+    return Timeline(arrays.pop("times"), arrays.pop("spans"), arrays.pop("rows"))
+
+
+def _unpack_thumbnails(data: bytes) -> tuple[bytes, ...]:
+    arrays = safetensors.numpy.load(data)
+    return tuple(arrays["jpegs"][start:end].tobytes() for start, end in pairwise(arrays["offsets"]))
+
+
+def stamp_of(path: Path) -> Stamp | None:
+    """The stamp of a video's files, or None if they cannot be reached."""
+    try:
+        return stamp(parts(path))
+    except OSError:
+        return None
+
+
+def remembered_digests(store: Store, stamps: Sequence[Stamp | None]) -> list[str | None]:
+    found = iter(store.get([each.key for each in stamps if each]))
+    return [digest.decode() if each and (digest := next(found)) else None for each in stamps]
+
+
+def digests(paths: Sequence[Path], resources: Resources) -> list[str | None]:
+    """Each video's `Bag.digest`, without decoding it; None if it cannot be read."""
+    store, stamps = Store(), [stamp_of(path) for path in paths]
+    known = remembered_digests(store, stamps) if resources.cache else [None] * len(paths)
+    notes = {}
+    for index, (path, before) in enumerate(zip(paths, stamps, strict=True)):
+        if before and not known[index] and path.is_file():
+            with suppress(OSError):
+                settled = before.is_settled()
+                known[index] = digest = hash_files(parts(path))
+                if settled and stamp_of(path) == before:
+                    notes[before.key] = digest.encode()
+    if resources.cache:
+        store.put(notes)
+    return known
+
+
+def stored(paths: Sequence[Path], features: FeatureSet) -> list[Bag | None]:
+    """The bags that can be had without opening a video, and None for the rest."""
+    cache, bags = Cache(Recipe(features)), []
+    for start in range(0, len(paths), _BATCH):
+        stamps = [stamp_of(path) for path in paths[start : start + _BATCH]]
+        found = cache.get(remembered_digests(cache.store, stamps))
+        bags += [held.bag if held and not held.missing else None for held in found]
+    return [replace(bag, located={}) if bag and bag.located else bag for bag in bags]
+
+
+def thumbnails(digest: str) -> tuple[bytes, ...]:
+    """A JPEG for each keyframe of a video that was read with features; nothing if the store has none."""
+    (held,) = Cache(Recipe(FeatureSet()), with_thumbnails=True).get([digest])
+    return held.bag.thumbnails if held else ()

@@ -6,19 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import vidtag
-from vidtag import features
-from vidtag.bags import Bag
 from vidtag.errors import VideoError, VidtagError
-from vidtag.extraction.identity import content_digest
-from vidtag.extraction.settings import EXTRACTOR_VERSION, Recipe
-from vidtag.extraction.workers import CRASHED, run_task
+from vidtag.extraction.workers import KILLED, LocalWorkers
+from vidtag.scan import parts
+from vidtag.shots import KEYFRAME_VERSION
+from vidtag.store import hash_files
 
 CONNECT_SECONDS = 10
 NO_WORKERS_SECONDS = 30
 
 
 class ClusterWorkers:
-    """The `Workers` of a Dask scheduler. Dask restarts dead workers and gives their videos to others."""
+    """The `Workers` of a Dask scheduler. Each decodes in a process of its own, as a local run does."""
 
     def __init__(self, address: str) -> None:
         try:
@@ -47,14 +46,17 @@ class ClusterWorkers:
     def digest(self, path: Path) -> str:
         return self._call(_digest, path, path.stat().st_size)
 
-    def make_bag(self, path: Path, recipe: Recipe, videos_left: int) -> Bag:
-        return self._call(_make_bag, path, recipe, vidtag.__version__)
+    def run(self, function: str, path: Path, *arguments: object) -> Any:
+        return self._call(_run, (vidtag.__version__, KEYFRAME_VERSION), function, path, *arguments)
+
+    def threads(self, share: float) -> int:
+        return 1
 
     def close(self) -> None:
         self._client.close()
 
     def _call(self, function: Callable, *arguments: object) -> Any:
-        for _ in range(2):  # a video can go down with a worker that another one crashed
+        for _ in range(2):  # a worker can also die of something other than its video
             try:
                 future = self._client.submit(function, *arguments, pure=False)
                 while not future.done():
@@ -65,13 +67,13 @@ class ClusterWorkers:
                 return future.result()
             except self._dask.KilledWorker:
                 continue
-            except (VidtagError, PermissionError):
+            except (VidtagError, PermissionError, FileNotFoundError):
                 raise
             except BaseException as error:
                 raise VidtagError(
                     f"The cluster at {self._address!r} failed: {error!r}. Run the command again to carry on."
                 ) from error
-        raise VideoError(CRASHED.message)
+        raise VideoError(KILLED)
 
     def _await_workers(self) -> None:
         try:
@@ -99,22 +101,22 @@ class ClusterWorkers:
 
 def _digest(path: Path, size: int) -> str:
     _check_visible(path, size)
-    return content_digest(path, lambda: False)
+    return hash_files(parts(path))
 
 
-def _make_bag(path: Path, recipe: Recipe, version: str) -> Bag:
-    _check_visible(path, None)
-    here = vidtag.__version__, EXTRACTOR_VERSION, features.fingerprint(recipe.features)
-    if here != (version, recipe.version, recipe.fingerprint):
+def _run(versions: tuple[str, int], function: str, path: Path, *arguments: object) -> Any:
+    """A worker may have joined since the versions were checked."""
+    if (here := (vidtag.__version__, KEYFRAME_VERSION)) != versions:
         raise VidtagError(
-            f"A worker has another version of vidtag or other encoder weights ({here[0]}, {here[2]}) than "
-            f"this machine ({version}, {recipe.fingerprint}). Install the same everywhere."
+            f"A worker has another version of vidtag ({here[0]}, keyframes {here[1]}) than this machine "
+            f"({versions[0]}, keyframes {versions[1]}). Install the same everywhere."
         )
-    return run_task(path, recipe, 1)
+    _check_visible(path, 0)
+    return LocalWorkers(1).run(function, path, *arguments)
 
 
-def _check_visible(path: Path, size: int | None) -> None:
-    if not path.is_file() or (size is not None and path.stat().st_size < size):
+def _check_visible(path: Path, size: int) -> None:
+    if not path.is_file() or path.stat().st_size < size:
         raise VidtagError(
             f"The cluster's workers cannot see {str(path)!r}. "
             "Mount the videos at the same path on every machine."

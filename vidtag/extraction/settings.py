@@ -5,20 +5,23 @@ from pathlib import Path
 from typing import TypedDict
 
 from vidtag.errors import VidtagError
-
-EXTRACTOR_VERSION = 3  # raise it when the same video would give other keyframes
+from vidtag.features import FeatureSet
+from vidtag.shots import KEYFRAME_VERSION, Mode
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Everything that shapes a bag besides the video; with the video's digest, its key in the cache."""
+    """Everything that shapes a bag besides the video."""
 
-    features: tuple[str, ...]
-    """With none, every keyframe of every shot is kept. Otherwise repeats and brief shots share keyframes."""
-    fingerprint: str
-    precise: bool = False
+    features: FeatureSet
+    mode: Mode = "cover"
     large_pictures: bool = False
-    version: int = EXTRACTOR_VERSION
+    """Thumbnails that are fit to be saved as pictures."""
+
+    @property
+    def sampling(self) -> str:
+        """The fingerprint of the keyframes and their thumbnails."""
+        return f"{self.mode}-v{KEYFRAME_VERSION}{'-large' if self.large_pictures else ''}"
 
 
 @dataclass(frozen=True)

@@ -1,103 +1,119 @@
-"""The work done for one video, in a worker process."""
+"""The work done for one video, in a worker process. Only here are the decoder and OpenCV imported."""
 
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+import errno
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 
-from vidtag import features
-from vidtag.bags import Bag, Timeline, Track
+from vidtag.bags import Bag, Track
 from vidtag.errors import VideoError, VidtagError
 from vidtag.extraction.settings import Recipe
-from vidtag.extraction.watchdog import watched
-from vidtag.shots.keyframes import find_twin
-from vidtag.shots.montages import thin_montages
-from vidtag.shots.reader import Reader
-from vidtag.shots.spans import Keyframe, find_spans
+from vidtag.extraction.workers import heartbeat, is_short_of_memory, watched
+from vidtag.media.audio import has_audio
+from vidtag.media.metadata import read_metadata
+from vidtag.shots.locate import locate
+from vidtag.shots.survey import survey
 
-_THUMBNAIL_SIDE = 160
-_REMEMBERED_KEYFRAMES = 256
+_THUMBNAIL_SIDE = 256
+_BACKLOG = 16  # pictures that may wait for each thread of the encoder
+
+_Described = tuple[dict[str, np.ndarray], bytes]
 
 
-def make_bag(path: Path, recipe: Recipe, threads: int) -> Bag:
-    """Decode a video and describe its keyframes. A fault of the file gives an error bag."""
+def make_bag(path: Path, recipe: Recipe, threads: int = 1, known: Bag | None = None) -> Bag:
+    """A video's bag with the recipe's tracks. Only a track with its own timeline can use `known` keyframes.
+
+    For pictures the video is read in the same way again, so that a track is the same whenever it is added.
+    """
     cv2.setNumThreads(0)  # the pictures are too small to share out
-    features.prepare(recipe.features)
+    with _explained():
+        recipe.features.prepare(lambda: has_sound(path))
+        bag = known
+        if bag is None or recipe.features.keyframe_names:
+            with watched():
+                bag = _read_keyframes(path, recipe, threads)
+        if bag.status == "partial" and is_short_of_memory():
+            raise MemoryError  # decoders report some failed allocations as bad data
+        tracks, facts = dict(bag.tracks), replace(bag, tracks={}, thumbnails=())
+        for name in recipe.features.timeline_names:
+            with watched(at_once=False):  # its model may have to be downloaded first
+                if track := recipe.features.track(name, path, facts, heartbeat=heartbeat):
+                    tracks[name] = track
+        return replace(bag, tracks=tracks)
+
+
+def locate_edges(path: Path, bag: Bag, edges: Sequence[float], threads: int) -> dict[float, float]:
+    cv2.setNumThreads(0)
+    with _explained(), watched():
+        return locate(path, bag, edges, threads=threads, heartbeat=heartbeat)
+
+
+def has_sound(path: Path) -> bool:
+    with _explained(), watched():
+        return has_audio(path)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Whatever one strange file provokes becomes its error, and the batch goes on."""
     try:
-        with watched() as heartbeat, ThreadPoolExecutor(threads) as describers:
-            describers.submit(features.load, recipe.features)
-            reader = Reader(
-                path,
-                precise=recipe.precise,
-                threads=threads,
-                short_side=540 if recipe.large_pictures else 288,
-                heartbeat=heartbeat,
-            )
-            return _fill(reader, recipe, describers, backlog=16 * threads)
-    except VideoError as error:
-        return Bag("error", str(error))
-    except VidtagError:
+        yield
+    except (VidtagError, MemoryError):
         raise
-    except Exception as error:  # whatever one strange file provokes, the batch goes on
-        cause = error.strerror if isinstance(error, av.FFmpegError | OSError) else repr(error)
-        return Bag("error", f"cannot be decoded: {' '.join(str(cause).split())}")
+    except Exception as error:
+        no_threads = isinstance(error, av.FFmpegError) and error.errno == errno.EAGAIN
+        if no_threads or (isinstance(error, cv2.error) and error.code == cv2.Error.StsNoMem):
+            raise MemoryError from error
+        if isinstance(error, OSError) and not isinstance(error, av.FFmpegError):
+            raise VideoError(f"cannot read the file: {error.strerror}") from error
+        cause = error.strerror if isinstance(error, av.FFmpegError) else repr(error)
+        raise VideoError(f"cannot be decoded: {' '.join(str(cause).split())}") from error
 
 
-def _fill(reader: Reader, recipe: Recipe, describers: ThreadPoolExecutor, backlog: int) -> Bag:
+def _read_keyframes(path: Path, recipe: Recipe, threads: int) -> Bag:
     times: list[float] = []
-    described: list[Future[tuple[np.ndarray, bytes]]] = []
-    recent: deque[np.ndarray] = deque(maxlen=_REMEMBERED_KEYFRAMES)
-    rows: dict[float, int] = {}
-    spans, span_keyframes, cuts = [], [], []
-    for span in thin_montages(find_spans(reader)) if recipe.features else find_spans(reader):
-        keyframe = span.keyframe
-        if keyframe.time not in rows:
-            twin = find_twin(keyframe.look, recent) if recipe.features else None
-            rows[keyframe.time] = len(times) if twin is None else len(times) - len(recent) + twin
-            if twin is None:
-                times.append(keyframe.time)
-                recent.append(keyframe.look)
-                described.append(describers.submit(_describe, keyframe, recipe))
-                if len(described) > backlog:
-                    described[-backlog].result()
-        spans.append((span.start, span.end))
-        span_keyframes.append(rows[keyframe.time])
-        if span.starts_shot and span.start:
-            cuts.append(span.start)
-    order = np.argsort(times, kind="stable")
-    vectors, thumbnails = zip(*(described[row].result() for row in order), strict=True)
-    keyframes = Timeline(_milliseconds(times)[order], _milliseconds(spans), np.argsort(order)[span_keyframes])
-    joined = np.stack(vectors)
-    return Bag(
-        "partial" if reader.damage else "ok",
-        reader.damage,
-        duration=round(reader.duration, 3),
-        width=reader.size[0],
-        height=reader.size[1],
-        frame_rate=reader.frame_rate,
-        keyframes=keyframes,
-        tracks={
-            name: Track(joined[:, block].copy(), keyframes)
-            for name, block in features.blocks(recipe.features).items()
-        },
-        thumbnails=thumbnails,
-        cuts=_milliseconds(cuts),
-    )
+    described: list[Future[_Described]] = []
+
+    def on_keyframe(time: float, picture: np.ndarray) -> None:
+        times.append(time)
+        described.append(describers.submit(_describe, picture, recipe))
+        if len(described) > _BACKLOG * threads:
+            _await(described[-_BACKLOG * threads])
+
+    with ThreadPoolExecutor(threads) as describers:
+        describers.submit(recipe.features.load)
+        short_side = 540 if recipe.large_pictures else 288
+        bag = survey(
+            path, on_keyframe, mode=recipe.mode, threads=threads, short_side=short_side, heartbeat=heartbeat
+        )
+        rows = [_await(described[row]) for row in np.argsort(times)]
+    tracks = {
+        name: Track(np.array([vectors[name] for vectors, _ in rows], np.float16), bag.keyframes)
+        for name in recipe.features.keyframe_names
+    }
+    thumbnails = tuple(jpeg for _, jpeg in rows)
+    return replace(bag, recorded=read_metadata(path).recorded, tracks=tracks, thumbnails=thumbnails)
 
 
-def _describe(keyframe: Keyframe, recipe: Recipe) -> tuple[np.ndarray, bytes]:
-    picture = keyframe.picture
-    vector = features.describe(picture, recipe.features) if recipe.features else np.empty(0)
+def _await(described: Future[_Described]) -> _Described:
+    """A slow encoder is no fault of the video."""
+    while not wait([described], 1).done:
+        heartbeat()
+    heartbeat()
+    return described.result()
+
+
+def _describe(picture: np.ndarray, recipe: Recipe) -> _Described:
+    vectors = recipe.features.describe(picture)
     if not recipe.large_pictures and (scale := _THUMBNAIL_SIDE / max(picture.shape[:2])) < 1:
         size = max(1, round(scale * picture.shape[1])), max(1, round(scale * picture.shape[0]))
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
     quality = 90 if recipe.large_pictures else 72
     _, jpeg = cv2.imencode(".jpg", picture[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])
-    return vector.astype(np.float16), jpeg.tobytes()
-
-
-def _milliseconds(seconds: list) -> np.ndarray:
-    return np.array(seconds, float).round(3)
+    return vectors, jpeg.tobytes()

@@ -1,122 +1,272 @@
-"""Run the task in processes on this machine, so that a crash costs one video and nothing more."""
+"""Run the functions of `task.py` in other processes, so that a crash or a hang costs one video and no more.
+
+A worker is a plain subprocess that reads pickled calls from its input and ends when that closes, on any
+system and however its parent dies. Unlike a process pool's, it can be started from a daemonic or forked
+process, and never runs the caller's script again.
+"""
 
 import atexit
-import faulthandler
+import math
 import os
+import pickle
+import queue
+import re
 import signal
+import subprocess
+import sys
 import threading
 import time
+import traceback
 from collections import defaultdict
-from concurrent.futures.process import BrokenProcessPool
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Any, Protocol
 
-import loky
+from vidtag.errors import VideoError, VidtagError
+from vidtag.scan import parts
+from vidtag.store import hash_files
 
-from vidtag.bags import Bag
-from vidtag.extraction.identity import content_digest
-from vidtag.extraction.settings import Recipe
+if sys.platform == "linux":
+    import resource
 
-CRASHED = Bag("error", "the decoder crashed or hung on this file")
+CRASHED = "the decoder crashed or hung on this file"
+KILLED = "the decoder crashed, probably for lack of memory"
+OUT_OF_MEMORY = "there was not enough memory to read this file"
+STALL_SECONDS = 60
 _IDLE_SECONDS = 120
-_SLOW_TO_HASH_BYTES = 50 << 20
-
-# Kept between calls, so that a loop over `Model.tag` loads the encoder once. A worker's environment
-# decides which weights it finds, so they are kept apart by it.
-_idle: defaultdict[tuple, list[loky.ProcessPoolExecutor]] = defaultdict(list)
+_LARGEST_ALLOCATION = 128 << 20  # an 8K frame
+_INHERITED = ("VIDTAG_ENCODERS", "HF_", "PYTHON")
+_START = "import sys; sys.path[:] = sys.argv[1:]; from vidtag.extraction.workers import serve; serve()"
 
 
 class Workers(Protocol):
-    """Its methods block, and are called from up to `capacity` threads at once."""
+    """Its methods block, and may be called from many threads, of which `capacity` are served at once."""
 
     capacity: int
 
     def digest(self, path: Path) -> str: ...
-    def make_bag(self, path: Path, recipe: Recipe, videos_left: int) -> Bag: ...
+    def run(self, function: str, path: Path, *arguments: object) -> Any: ...
+    def threads(self, share: float) -> int: ...
     def close(self) -> None: ...
 
 
-def run_task(path: Path, recipe: Recipe, threads: int) -> Bag:
-    """What a worker is sent. Only there are the decoder and OpenCV imported."""
-    from vidtag.extraction.task import make_bag
-
-    return make_bag(path, recipe, threads)
-
-
 class LocalWorkers:
-    """One single-process pool for each job: a pool is broken by a death, and should hold only its cause.
-
-    loky starts them without forking a threaded program and without running the caller's script again.
-    """
-
     def __init__(self, jobs: int | None) -> None:
-        self.capacity = jobs or loky.cpu_count()
-        self._idle = _idle[
-            tuple(sorted(item for item in os.environ.items() if item[0].startswith("VIDTAG_")))
-        ]
-        self._busy: set[loky.ProcessPoolExecutor] = set()
+        from loky import cpu_count  # heeds a container's quota
+
+        self.capacity = jobs or cpu_count()
+        self._slots = threading.Semaphore(self.capacity)
         self._lock = threading.Lock()
+        self._busy: set[_Process] = set()
         self._closed = False
+        settings = sorted(item for item in os.environ.items() if item[0].startswith(_INHERITED))
+        self._idle = _idle[os.getpid()][tuple(settings)]
 
     def digest(self, path: Path) -> str:
-        if path.stat().st_size > _SLOW_TO_HASH_BYTES:  # a worker can start up meanwhile
-            with self._lock:
-                if not (self._idle or self._busy or self._closed):
-                    self._idle.append(_new_pool())
-                    self._idle[-1].submit(_import_task)
-        return content_digest(path, lambda: self._closed)
+        return hash_files(parts(path), self._check_open)
 
-    def make_bag(self, path: Path, recipe: Recipe, videos_left: int) -> Bag:
-        threads = max(1, self.capacity // videos_left)
-        for _ in range(2):  # a worker can also die of something other than its video
-            with self._lock:
-                if self._closed:
-                    break
-                pool = self._idle.pop() if self._idle else _new_pool()
-                self._busy.add(pool)
-            try:
-                bag = pool.submit(run_task, path, recipe, threads).result()
-            except BrokenProcessPool:
-                continue
-            with self._lock:
-                if not self._closed:
-                    self._busy.remove(pool)
-                    self._idle.append(pool)
-            return bag
-        return CRASHED
+    def run(self, function: str, path: Path, *arguments: object) -> Any:
+        with self._slots:
+            with suppress(_WorkerLost):  # a worker can also die of something other than its video
+                return self._run(function, path, *arguments)
+            return self._run(function, path, *arguments)
+
+    def threads(self, share: float) -> int:
+        """For a video that is this share of the work left."""
+        return max(1, math.ceil(self.capacity * share - 0.25))
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-        for pool in self._busy:
-            pool.shutdown(kill_workers=True)
+            for process in self._busy:
+                process.kill()
+
+    def _run(self, *call: object) -> Any:
+        with self._lock:
+            self._check_open()
+            process = _reuse(self._idle) or _Process()
+            self._busy.add(process)
+        try:
+            return process.call(call)
+        finally:
+            with self._lock:
+                self._busy.remove(process)
+                self._idle.append(process)
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise VideoError("interrupted")
 
 
-def _import_task() -> None:
-    import_module("vidtag.extraction.task")
+class _WorkerLost(VideoError):
+    pass
 
 
-def _new_pool() -> loky.ProcessPoolExecutor:
-    return loky.ProcessPoolExecutor(
-        1,
-        timeout=_IDLE_SECONDS,
-        initializer=_start_worker,
-        initargs=(os.getpid(),),
-        env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
-    )
+class _Process:
+    """One worker, as its parent sees it."""
+
+    def __init__(self) -> None:
+        package_folder = str(Path(__file__).parents[2])
+        import_path = [*([] if package_folder in sys.path else [package_folder]), *filter(None, sys.path)]
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+        if sys.platform == "win32":
+            flags = subprocess.CREATE_NEW_PROCESS_GROUP  # Ctrl-C is for the parent to handle
+        else:
+            flags = 0
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # in this thread, and so in the child
+            environment["PATH"] = os.devnull  # or importing PySceneDetect would try to run ffmpeg
+        self._child = subprocess.Popen(
+            [sys.executable, "-c", _START, *import_path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+            creationflags=flags,
+        )
+        self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def call(self, call: object) -> Any:
+        """Silence is counted in waits of a second, so time spent suspended counts as one second."""
+        assert self._child.stdin
+        with suppress(OSError, ValueError):  # it has died, as the next reply will say
+            _send(self._child.stdin, pickle.dumps(call))
+        is_watched, silence = False, 0
+        while silence < STALL_SECONDS:
+            try:
+                kind, value = self._replies.get(timeout=1)
+            except queue.Empty:
+                silence += is_watched
+                continue
+            if kind == "watch":
+                is_watched, silence = value, 0
+            elif kind == "result":
+                return value
+            else:
+                if isinstance(value, _WorkerLost):
+                    self.kill()
+                raise value
+        self.kill()
+        raise _WorkerLost(CRASHED)
+
+    def is_alive(self) -> bool:
+        return self._child.poll() is None
+
+    def kill(self) -> None:
+        self._child.kill()
+        with suppress(subprocess.TimeoutExpired):  # it may be stuck on a disk that has gone
+            self._child.wait(5)
+
+    def _listen(self) -> None:
+        with suppress(OSError), self._child:
+            assert self._child.stdout
+            with suppress(EOFError, pickle.UnpicklingError):
+                while True:
+                    self._replies.put(pickle.load(self._child.stdout))
+        killed = self._child.wait() == -9 or _memory_limit()
+        self._replies.put(("error", _WorkerLost(KILLED if killed else CRASHED)))
 
 
-def _start_worker(parent: int) -> None:
-    def leave_with_parent() -> None:
-        while os.getppid() == started_by:
-            time.sleep(0.5)
-        os._exit(1)
+# Kept between calls, so that a loop over `Model.tag` loads the encoder once. They are listed by the process
+# that started them, as a fork cannot use its parent's, and by the settings that they inherited.
+_idle: defaultdict[int, defaultdict[tuple, list[_Process]]] = defaultdict(lambda: defaultdict(list))
 
-    started_by = parent if os.name == "posix" else os.getppid()  # Windows puts a launcher in between
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
-    if os.name == "posix":  # a worker needs no program, but importing PySceneDetect would try to run ffmpeg
-        os.environ["PATH"] = os.devnull
-    faulthandler.disable()
-    atexit.register(os._exit, 0)  # the parent waits, and there is nothing to tidy
-    threading.Thread(target=leave_with_parent, daemon=True).start()
+
+def _reuse(idle: list[_Process]) -> _Process | None:
+    with suppress(IndexError):  # another batch may take the last
+        while True:
+            if (process := idle.pop()).is_alive():
+                return process
+    return None
+
+
+@atexit.register
+def _stop_idle_workers() -> None:
+    for process in chain.from_iterable(_idle[os.getpid()].values()):
+        process.kill()
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pipe.write(pickle.dumps(message))
+    pipe.flush()
+
+
+# The rest runs in the worker. Elsewhere there is no parent to tell, and heartbeats do nothing.
+
+_parent: IO[bytes] | None = None
+_last_beat = -1.0
+
+
+def serve() -> None:
+    """Answer calls until the parent has gone, or has had no work for a while."""
+    global _parent
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    _parent = os.fdopen(os.dup(1), "wb")
+    os.dup2(nowhere, 1)  # what a library prints must not end up among the replies
+    calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                calls.put(pickle.load(sys.stdin.buffer))
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    with suppress(queue.Empty):
+        while True:
+            _tell(*_answer(calls.get(timeout=_IDLE_SECONDS)))
+    os._exit(0)
+
+
+def _answer(call: bytes) -> tuple[str, object]:
+    try:
+        function, *arguments = pickle.loads(call)
+        return "result", getattr(import_module("vidtag.extraction.task"), function)(*arguments)
+    except Exception as error:
+        if isinstance(error, MemoryError) or is_short_of_memory():
+            return "error", _WorkerLost(OUT_OF_MEMORY)
+        return "error", error if isinstance(error, VidtagError) else RuntimeError(traceback.format_exc())
+
+
+def _tell(kind: str, value: object) -> None:
+    if _parent:
+        try:
+            _send(_parent, (kind, value))
+        except OSError:
+            os._exit(0)
+
+
+def heartbeat() -> None:
+    """Show progress. From now until `watched` ends, the parent kills a worker that shows none."""
+    global _last_beat
+    if (now := time.monotonic()) - _last_beat > 0.25:
+        _last_beat = now
+        _tell("watch", True)
+
+
+@contextmanager
+def watched(at_once: bool = True) -> Iterator[None]:
+    global _last_beat
+    if at_once:
+        heartbeat()
+    try:
+        yield
+    finally:
+        _last_beat = -1.0
+        _tell("watch", False)
+
+
+def is_short_of_memory() -> bool:
+    """Whether this process has come so near its `ulimit -v` that an allocation may have failed."""
+    if limit := _memory_limit():
+        peak = re.search(rb"VmPeak:\s*(\d+) kB", Path("/proc/self/status").read_bytes())
+        return bool(peak and 1024 * int(peak[1]) + _LARGEST_ALLOCATION > limit)
+    return False
+
+
+def _memory_limit() -> int:
+    if sys.platform != "linux":
+        return 0
+    return max(0, resource.getrlimit(resource.RLIMIT_AS)[0])
