@@ -18,10 +18,9 @@ import vidtag
 from vidtag.bags import Bag, Timeline, Track
 from vidtag.cells import join_tags, protect
 from vidtag.errors import VidtagError
-from vidtag.evaluation import evaluate, job, plots, render
-from vidtag.evaluation.spread import bootstrap, spreads
+from vidtag.evaluation import evaluate, job, render
+from vidtag.evaluation.reports import precision_recall
 from vidtag.jobs import train as training
-from vidtag.measures import MEASURES, measures, tag_figures
 
 SUBJECTS = ("cat", "dog", "owl")
 QUICK = {"features": "moments", "learners": "supervised", "folds": 3}
@@ -94,9 +93,9 @@ def trained_on(monkeypatch):
     """The names of the videos behind each model that the job trains."""
     seen = []
 
-    def fit(dataset, *rest):
+    def fit(dataset, *rest, **options):
         seen.append({path.stem for path in dataset.paths})
-        return training.fit(dataset, *rest)
+        return training.fit(dataset, *rest, **options)
 
     monkeypatch.setattr(job, "fit", fit)
     return seen
@@ -261,7 +260,7 @@ def test_users_text_stays_text(videos):
         ({}, {"features": "sift"}, "no feature 'sift'"),
         ({}, {"folds": 1}, "2 folds or more"),
         ({}, {"seed": -1}, "seed is -1"),
-        ({"each": 2}, {}, "No tag can be evaluated"),
+        ({"each": 1}, {}, "No tag can be evaluated"),
         ({"split": "test"}, {}, "No video is left to train on"),
     ],
 )
@@ -286,38 +285,63 @@ def test_a_test_split_that_cannot_be_read_is_not_replaced_by_folds(videos):
         videos.evaluate()
 
 
-@given(st.integers(0, 2**32 - 1), st.integers(1, 7), st.integers(1, 3))
-def test_spreads_agree_with_measuring_each_sample_alone(seed, n_videos, n_tags):
-    rng = np.random.default_rng(seed)
-    Y, proba = rng.random((n_videos, n_tags)) < 0.5, rng.random((n_videos, n_tags)).round(1)
-    counts = rng.integers(3, size=(3, n_videos))
-    samples = [[np.repeat(array, row, axis=0) for array in (Y, proba, proba > 0.5)] for row in counts]
-    figures = [
-        [*measures(*sample).values(), *(tag.ap for tag in tag_figures("abc"[:n_tags], *sample))]
-        for sample in samples
-    ]
-    expected = np.ma.masked_invalid(figures).std(axis=0, ddof=1).filled(np.nan)
-    by_measure, by_tag = spreads(Y, proba, proba > 0.5, counts)
-    np.testing.assert_allclose([*map(by_measure.get, MEASURES), *by_tag], expected, atol=1e-9)
-
-
-def test_the_bootstrap_draws_whole_groups():
-    counts = bootstrap(np.array([7, 3, 7, 5]), seed=0)
-    np.testing.assert_array_equal(counts[:, 0], counts[:, 2])
-    assert set(counts[:, 1:].sum(axis=1)) == {3}
-    assert len(bootstrap(np.array([1, 1]), seed=0)) == 1
-
-
 @given(st.integers(0, 2**32 - 1), st.sampled_from([1, 5, 40, 5000]), st.integers(1, 4))
 def test_the_area_under_a_drawn_curve_is_the_ap(seed, n_videos, digits):
     rng = np.random.default_rng(seed)
     scores = rng.random(n_videos).round(digits)
     labels = (rng.random(n_videos) < scores) | (np.arange(n_videos) == 0)
-    recall, precision = np.transpose(plots.precision_recall(labels, scores))
+    recall, precision = np.transpose(precision_recall(labels, scores))
     assert len(recall) <= 202
     assert np.trapezoid(precision, recall) == pytest.approx(average_precision_score(labels, scores), abs=0.01)
 
 
-def test_calibration_bins():
-    bins = plots.calibration(np.array([[0, 1], [0, 1]]), np.array([[0.0, 1.0], [0.9, 0.95]]))
-    assert bins == [plots.Bin(0, 0, 1), plots.Bin(pytest.approx(0.95), pytest.approx(2 / 3), 3)]
+def test_unknown_labels_count_in_no_figure_and_are_not_doubted(videos):
+    videos.fill()
+    for number in range(3):
+        videos.add(f"unasked{number}", "cat")
+    folder, _ = videos.table()
+    pets = {name: tags for name, tags, *_ in videos.rows if name.startswith(("v-cat", "v-dog"))}
+    owls = {name: tags * (tags == "owl") for name, tags, *_ in videos.rows}
+    found = evaluate(folder, [pets, owls], **QUICK)
+    assert [(tag.examples, tag.counter_examples, tag.ap) for tag in found.best.tags] == [
+        (6, 6, 1),
+        (6, 6, 1),
+        (6, 15, 1),
+    ]
+    assert not found.suspects
+    assert "18 unknown labels" in render(found, "html")
+
+
+def test_a_model_is_judged_by_its_scores_and_not_by_the_labels_it_remembers(videos):
+    videos.fill(each=10)
+    videos.add("swapped", "cat", ["dog"])
+    assert videos.evaluate(model=videos.train()).suspects[0].path.stem == "swapped"
+
+
+def test_the_report_puts_doubts_first_and_ranks_tags_by_trust(videos):
+    videos.fill(each=8)
+    for number in range(8):
+        videos.add(f"w{number}", SUBJECTS[number % 3], [SUBJECTS[number % 3], "any"])
+    videos.add("swapped", "cat", ["dog"])
+    found = videos.evaluate()
+    page = lxml.html.fromstring(render(found, "html"))
+    assert page.xpath("//h2/text()")[0] == "Labels to recheck"
+    assert page.xpath("//h3/bdi/text()")[::3] == ["owl", "any"]
+    assert page.xpath("//h3/span[contains(@class, 'badge')]/text()")[::3] == ["reliable", "unreliable"]
+    text = render(found, "table")
+    assert text.index("swapped.mp4") < text.index("\nowl ") < text.index("\nany ")
+    assert "±0.000" not in text
+    owl = strict_json(found)["results"][0]["tags"][3]
+    assert (owl["trust"], owl["ap"], owl["ap_high"]) == ("reliable", 1, pytest.approx(1))
+    assert owl["ap_low"] < 0.8
+
+
+def test_critical_keyframes_are_the_best_of_each_tag_s_training_videos(videos):
+    videos.fill("train", each=8, split="train")
+    videos.fill("test", each=2, split="test")
+    found = videos.evaluate()
+    for tag, keyframes in found.critical.items():
+        assert len({keyframe.path for keyframe in keyframes}) == 6
+        assert {(each.path.stem[:-1], each.thumbnail) for each in keyframes} == {(f"train-{tag}", b"second")}
+        assert keyframes == sorted(keyframes, key=lambda each: -each.probability)
+    assert len(lxml.html.fromstring(render(found, "html")).xpath("//*[@class='critical']//img")) == 18

@@ -3,40 +3,47 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from tqdm import tqdm
 
 from vidtag import defaults
-from vidtag import features as feature_table
 from vidtag.errors import VidtagError
-from vidtag.evaluation import splits
-from vidtag.evaluation.predictions import predict
-from vidtag.evaluation.results import Evaluation
-from vidtag.evaluation.summary import summarise
+from vidtag.evaluation.results import Evaluation, Predictions
 from vidtag.extraction import ResourceOptions, Resources
-from vidtag.jobs.dataset import gather
+from vidtag.features import FeatureSet, choose
+from vidtag.jobs.dataset import Dataset, gather
 from vidtag.jobs.train import fit
-from vidtag.labels import Labels, read_labels
-from vidtag.learners import MIN_EXAMPLES, create
+from vidtag.labels import Labels, Source, read_labels
+from vidtag.learners import create
+from vidtag.learners.folds import make_folds
 from vidtag.model import Model, load
 from vidtag.text import count, quoted, some, tag_key
 
 log = logging.getLogger(__name__)
 
+_NO_TRAINING = (
+    "No video is left to train on: each is in the test split, or is a copy of one or in its group. "
+    "Mark other videos 'train', remove the split column to cross-validate, or give --model."
+)
+_NO_TAGS = "No tag can be evaluated: each has too few examples outside the videos being scored. Label more."
+
 
 def evaluate(
-    videos: str | os.PathLike,
-    tags: str | os.PathLike | None = None,
+    videos: Source,
+    tags: Source | None = None,
     *,
     model: Model | str | os.PathLike | None = None,
-    features: str = defaults.FEATURES,
+    features: str | None = None,
     learners: str | Sequence[str] = (defaults.LEARNER,),
     folds: int = 5,
     seed: int = 0,
+    blank: str | None = None,
+    descriptions: Mapping[str, str] | None = None,
     file_column: str | None = None,
     tag_columns: Sequence[str] = (),
     group_column: str | None = None,
@@ -59,35 +66,37 @@ def evaluate(
         videos, tags, file_column=file_column, tag_columns=tag_columns, group_column=group_column
     )
     log.info("Read %s", labels.description)
-    if model is None:
-        return _compare(
-            labels, feature_table.choose(features, resources.weights), names, folds, seed, resources
+    if model is not None:
+        return _score(labels, model if isinstance(model, Model) else load(model), seed, resources)
+
+    def train(dataset: Dataset, learner: str) -> Model:
+        given: dict[str, Any] = (
+            {"blank": blank, "descriptions": descriptions} if blank or descriptions else {}
         )
-    return _score(labels, model if isinstance(model, Model) else load(model), seed, resources)
+        with _muted(logging.getLogger(fit.__module__)):  # The report says once what each fold would.
+            return fit(dataset, learner, seed, **given)
+
+    return _compare(labels, choose(features, resources.weights), train, names, folds, seed, resources)
 
 
 def _score(labels: Labels, model: Model, seed: int, resources: Resources) -> Evaluation:
     notes = _Notes()
-    known, labelled = set(map(tag_key, model.tags)), set(map(tag_key, labels.tags))
-    shared = [tag for tag in labels.tags if tag_key(tag) in known]
-    if not shared:
+    learned, labelled = set(map(tag_key, model.tags)), set(map(tag_key, labels.tags))
+    if not (shared := [tag for tag in labels.tags if tag_key(tag) in learned]):
         raise VidtagError(
             f"The model's tags ({_listed(model.tags)}) are not among the labels ({_listed(labels.tags)}). "
             "Spell them alike, or leave out --model to cross-validate."
         )
-    if unknown := [tag for tag in labels.tags if tag_key(tag) not in known]:
+    if unknown := [tag for tag in labels.tags if tag_key(tag) not in learned]:
         notes.add(f"Not scored, because the model does not have them: {_listed(unknown)}.")
     if unused := [tag for tag in model.tags if tag_key(tag) not in labelled]:
         notes.add(f"Not scored, because no video is labelled with them: {_listed(unused)}.")
 
-    features = model.feature_set(resources.weights)
     test = [video for video in labels.videos if video.split == "test"]
-    dataset = gather(
-        replace(labels, videos=test or labels.videos, tags=shared), features, resources, thumbnails=True
-    )
+    scored = replace(labels, videos=test or labels.videos, tags=shared)
+    dataset = gather(scored, model.feature_set(resources.weights), resources, thumbnails=True)
     method = f"Scored the model on {count(len(dataset.bags), 'video')}{' of the test split' * bool(test)}"
-    trained_on = set(model.trained_on)
-    if seen := sum(bag.digest in trained_on for bag in dataset.bags):
+    if seen := sum(bag.digest in model.trained_on for bag in dataset.bags):
         method += f", {seen:,} of them from its own training set"
         notes.add(
             f"The model was trained on {seen:,} of these videos, so the figures are too good. "
@@ -100,57 +109,118 @@ def _score(labels: Labels, model: Model, seed: int, resources: Resources) -> Eva
             "If the model learned from them, the figures are too good."
         )
     rows = np.arange(len(dataset.bags))
-    found = {model.learner: predict(dataset, [(model, rows)])}
-    return summarise(dataset, found, [rows], seed, method, notes)
+    return _summary({model.learner: Predictions(dataset).add(model, rows)}, {}, [rows], seed, method, notes)
 
 
 def _compare(
     labels: Labels,
-    features: feature_table.FeatureSet,
+    features: FeatureSet,
+    train: Callable[[Dataset, str], Model],
     learners: list[str],
     n_folds: int,
     seed: int,
     resources: Resources,
 ) -> Evaluation:
+    """A group, and so a duplicate file, is never on both sides of a fold."""
     notes = _Notes()
-    has_split = any(video.split == "test" for video in labels.videos)
-    splits.require_training(np.array([video.split != "test" for video in labels.videos]))
+    if all(video.split == "test" for video in labels.videos):
+        raise VidtagError(_NO_TRAINING)
+    # One example is scored and another trains, unless the tag's name can stand in for that one.
     examples = Counter(tag for video in labels.videos for tag in video.tags)
-    needed = MIN_EXAMPLES if has_split else MIN_EXAMPLES + 1
-    common = splits.require_tags([tag for tag in labels.tags if examples[tag] >= needed])
-    dataset = gather(replace(labels, tags=common), features, resources, thumbnails=True)
+    if not (usable := [tag for tag in labels.tags if examples[tag] >= (1 if features.words else 2)]):
+        raise VidtagError(_NO_TAGS)
+    dataset = gather(replace(labels, tags=usable), features, resources, thumbnails=True)
 
-    if has_split:
-        train, test = splits.given_split(dataset)
-        folds = [(train, test)]
-        method = f"Trained on {count(len(train), 'video')} and scored on the {len(test):,} of the test split"
-        if leaking := len(dataset.bags) - len(train) - len(test):
+    if any(video.split == "test" for video in labels.videos):
+        is_test = np.array([split == "test" for split in dataset.splits])
+        folds = [(np.flatnonzero(~np.isin(dataset.groups, dataset.groups[is_test])), np.flatnonzero(is_test))]
+        trained, tested = map(len, folds[0])
+        if not tested:
+            raise VidtagError("No video of the test split could be read, so there is nothing to score.")
+        if not trained:
+            raise VidtagError(_NO_TRAINING)
+        method = f"Trained on {count(trained, 'video')} and scored on the {tested:,} of the test split"
+        if leaks := len(dataset.bags) - trained - tested:
             notes.add(
-                f"Left {count(leaking, 'video')} out of training: copies of test videos or in their groups."
+                f"Left {count(leaks, 'video')} out of training: copies of test videos or in their groups."
             )
-    else:
-        folds = splits.cross_validation(dataset, n_folds, seed)
+    elif folds := make_folds(dataset.Y, dataset.groups, n_folds, seed):
         method = f"Cross-validated on {count(len(dataset.bags), 'video')} in {len(folds)} folds"
         if (groups := len(set(dataset.groups))) < len(dataset.bags):
             method += f", keeping each of {groups:,} groups together"
-    dataset = splits.with_learnable_tags(dataset, folds)
-    kept = set(dataset.tags)
-    if left_out := [tag for tag in labels.tags if tag not in kept]:
-        notes.add(f"Not scored: {_listed(left_out)}. {splits.NEEDS}")
+    else:
+        raise VidtagError(
+            "Cannot cross-validate: all videos are in one group or are copies of one file. "
+            "Add videos from other groups, or choose another --group-column."
+        )
 
-    # The scored videos keep the dataset's order, so a sorted search finds each fold's among them.
-    scored = np.sort(np.concatenate([test for _, test in folds]))
-    parts = [np.searchsorted(scored, test) for _, test in folds]
-    tested, found = dataset.subset(scored), {}
+    found, last = {learner: Predictions(dataset) for learner in learners}, {}
     for learner in learners:
-        rounds = tqdm(folds, learner, leave=False, unit="fold", disable=None if resources.progress else True)
-        models = (fit(dataset.subset(train), learner, seed) for train, _ in rounds)
-        found[learner] = predict(tested, zip(models, parts, strict=True))
-    return summarise(tested, found, parts, seed, method, notes)
+        for rows, test in tqdm(
+            folds, learner, leave=False, unit="fold", disable=None if resources.progress else True
+        ):
+            last[learner] = train(dataset.subset(rows), learner), rows
+            found[learner].add(last[learner][0], test)
+    return _summary(found, last, [test for _, test in folds], seed, method, notes, labels.tags)
+
+
+def _summary(
+    found: dict[str, Predictions],
+    trained: dict[str, tuple[Model, np.ndarray]],
+    tested: list[np.ndarray],
+    seed: int,
+    method: str,
+    notes: "_Notes",
+    wanted: Sequence[str] = (),
+) -> Evaluation:
+    """`found` is by learner, as is `trained`: one of its models, and the rows that that one learned from.
+
+    Only tags that every fold's model has are scored, so that the folds measure the same thing.
+    """
+    dataset, rows = next(iter(found.values())).dataset, np.sort(np.concatenate(tested))
+    columns = np.flatnonzero(~np.isnan(sum(each.proba[rows].sum(axis=0) for each in found.values())))
+    if not (tags := [dataset.tags[column] for column in columns]):
+        raise VidtagError(_NO_TAGS)
+    if left_out := sorted(set(wanted) - set(tags), key=tag_key):
+        notes.add(f"Not scored, because some fold has too few examples to learn them: {_listed(left_out)}.")
+    results = [each.result(learner, rows, columns, seed) for learner, each in found.items()]
+    best = max(results, key=lambda result: result.measures["mAP"].mean)
+    examples = found[best.learner]
+    if trained:
+        model, training = trained[best.learner]
+        examples = Predictions(dataset).add(model, training[dataset.Y[training].any(axis=1)])
+    block = np.ix_(rows, columns)
+    if unknown := np.count_nonzero(~dataset.known[block]):
+        method += f". No figure counts the {count(unknown, 'unknown label')}"
+    return Evaluation(
+        method=f"{method}. Features: {'+'.join(dataset.features.names)}.",
+        folds=len(tested),
+        features=dataset.features.names,
+        tags=tags,
+        paths=[dataset.videos[row].path for row in rows],
+        Y=dataset.Y[block],
+        known=dataset.known[block],
+        results=results,
+        best=best,
+        suspects=found[best.learner].suspects(columns),
+        critical={dataset.tags[column]: examples.critical(column) for column in columns},
+        is_saved_model=not trained,
+        notes=list(notes),
+        failed=dataset.failed,
+    )
 
 
 def _listed(names: Sequence[str]) -> str:
     return some(names, 20, quoted)
+
+
+@contextmanager
+def _muted(logger: logging.Logger) -> Iterator[None]:
+    was, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was
 
 
 class _Notes(list[str]):
