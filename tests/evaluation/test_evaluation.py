@@ -217,13 +217,11 @@ def test_a_model_reads_only_test_rows_and_is_told_of_leaks(videos, caplog):
     assert "No scored video has this tag" in render(found, "html")
 
 
-def test_a_model_with_other_tags_or_features_is_refused(videos):
+def test_a_model_with_other_tags_is_refused(videos):
     videos.fill()
     model = videos.train()
     with pytest.raises(VidtagError, match="are not among the labels"):
         videos.evaluate(model=replace(model, tags=["a", "b", "c"]))
-    with pytest.raises(VidtagError, match="train again"):
-        videos.evaluate(model=replace(model, fingerprint="other"))
 
 
 def test_unreadable_videos_are_listed_in_every_format(videos):

@@ -13,6 +13,7 @@ _EXTENSIONS = {".txt": "table", ".json": "json", ".html": "html", ".htm": "html"
 
 def evaluate(
     sources: Annotated[list[str], Argument(metavar="VIDEOS... [TAGS...]", help="As for `train`.")],
+    reading: options.Reading,
     model: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Score this model instead of training.")
     ] = None,
@@ -27,8 +28,6 @@ def evaluate(
     file_column: options.FileColumn = None,
     tag_columns: options.TagColumns = None,
     group_column: options.GroupColumn = None,
-    *,
-    reading: options.Reading,
 ) -> None:
     """Score a model on labelled videos, or compare learners."""
     from vidtag import evaluation

@@ -190,7 +190,7 @@ def _summary(
         model, training = trained[best.learner]
         examples = Predictions(dataset).add(model, training[dataset.Y[training].any(axis=1)])
     block = np.ix_(rows, columns)
-    if unknown := np.count_nonzero(~dataset.known[block]):
+    if unknown := int((~dataset.known[block]).sum()):
         method += f". No figure counts the {count(unknown, 'unknown label')}"
     return Evaluation(
         method=f"{method}. Features: {'+'.join(dataset.features.names)}.",
