@@ -47,7 +47,7 @@ def test_present_leaves_what_it_does_not_list_unknown(table):
         "file,tag,start,end / a.mp4,cat,6.5,62 / a.mp4,cat,3600,3601 / b.mp4,dog,,",
         "Datei;Tier;Start (s);Ende (s) / a;cat;6,5;62 / a;cat;3600;3601 / b;dog;;",
         "file,tag,start,end / a,cat,0:06.5,1:02 / a,cat,1:00:00,01:00:01 / b,dog",
-        "file,start,end,cat,dog / a,6.5,62,1,0 / a,3600,3601,1,0 / b,,,0,1",
+        "file,start,end,cat,dog / a,6.5,62,1,0 / a,3.6E+03,3601,1,0 / b,NA,NA,0,1",
         "file,tag,start,end,best_time,score,recorded / v/a.mp4,cat,6.5,62,7,0.9,2024-03-01T10:00:00 / "
         "v/a.mp4,cat,3600,3601,3600,0.8, / v/b.mp4,dog,,,,0.7,",
     ],
@@ -118,6 +118,7 @@ TABLE = "file,tags,start,end,group,split / a,cat,0,10,g,test / b,dog,,,h,train"
         ),
         ("b,dog,no,,,no / a,dog,yes,,,?", {}),
         ("gone.mp4,cat,yes,,,", {}),
+        ("a,,yes,1,2,", {}),
         ("", {}),
     ],
 )

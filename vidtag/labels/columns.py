@@ -33,7 +33,7 @@ class Role(Enum):
     GROUP = "group groups groupid groupname gruppe groupe grupo gruppo groep"
     SITE = "site siteid sitename"
     SPLIT = "split subset set partition"
-    PRESENCE = "present presence applies"
+    PRESENCE = "present presence applies value"
     BOOKKEEPING = """id no nr number index idx row fold reviewed checked verified done total sum count numtags
         ntags tagcount annotationid annotator leadtime agreement"""
     ABOUT = """title description caption note notes comment comments remarks date time datetime timestamp year
@@ -165,7 +165,7 @@ def choose_columns(
     candidates = [column for column in [*named, *free] if column.values]
     # With a column per tag, `group`, `start` or `present` above ones and zeros is a tag like the others.
     is_long = any(column.role is Role.TAGS and column.odd_values for column in candidates)
-    is_long |= {Role.TAGS, Role.PRESENCE} <= {column.role for column in candidates}
+    is_long |= {Role.TAGS, Role.PRESENCE} <= {column.role for column in [*named, *free]}
     is_wide = not is_long and sum(column.is_marks for column in candidates) > 1
     about = [column for column in free if not (is_wide and column.is_marks)]
 
@@ -187,7 +187,7 @@ def choose_columns(
         or is_long
     ):
         chosen.presence = first(
-            lambda c: c.role is Role.PRESENCE or (key(c.heading) == "value" and c.is_marks)
+            lambda c: c.role is Role.PRESENCE and (c.is_marks or key(c.heading) != "value")
         )
     free = [column for column in free if column is not chosen.presence]
     # A second column of names is not tags, but `cat.mp4,cat` may well be.

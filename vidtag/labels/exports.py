@@ -15,7 +15,7 @@ from vidtag.errors import VideoError, VidtagError
 from vidtag.labels.columns import key
 from vidtag.labels.layout import HEADER_WITHIN
 from vidtag.labels.sheets import Row, Sheet, dict_sheet, values_sheet
-from vidtag.text import quoted
+from vidtag.text import quoted, tag_key
 
 BORIS = "BORIS"
 _LABELS = re.compile(r"choices|taxonomy|[a-z]*labels")
@@ -121,13 +121,17 @@ def frame_rate(video: Path) -> float | None:
 def from_boris(sheet: Sheet) -> Sheet:
     """If `sheet` holds BORIS's tabular or aggregated events, a row for each with its times; else `sheet`."""
     for number, header in enumerate(sheet.rows[:HEADER_WITHIN]):
-        names = [key(cell) for cell in header.cells] if "Behavior" in header.cells else []
+        names = [*map(key, header.cells)] if "behavior" in map(str.lower, header.cells) else []
         media = next(
             (name for name in ("mediafilename", "mediafilepath", "mediafile") if name in names), None
         )
         if media and ("starts" in names or ("time" in names and {"status", "behaviortype"} & {*names})):
             details = {key(row.cell(0)): row.cell(1) for row in sheet.rows[:number]}
-            below = [row for row in sheet.rows[number + 1 :] if row.cells != header.cells]
+            below = [
+                row
+                for row in sheet.rows[number + 1 :]
+                if row.cells != header.cells and row.cell(names.index(media))
+            ]
             events = [(row.line, details | dict(zip(names, row.cells, strict=False))) for row in below]
             titles = ["file", "Behavior", "start", "end", "Subject", "Observation id", "Behavioral category"]
             rows = [Row(header.line, titles), *_boris_rows(events, media, list(map(key, titles[4:])))]
@@ -144,7 +148,7 @@ def _boris_rows(events: list[tuple[int, dict[str, str]]], media: str, extras: li
     for line, event in events:
         cell = defaultdict(str, event)
         start, end = cell["starts"] or cell["time"], cell["stops"] or cell["time"]
-        state = (cell["observationid"], cell["subject"], cell["behavior"])
+        state = (cell["observationid"], tag_key(cell["subject"]), tag_key(cell["behavior"]))
         state += tuple(text for name, text in event.items() if name.startswith("modifier"))
         kind = (cell["status"] or cell["behaviortype"]).upper()
         if (kind == "START" and state in started) or (kind == "STOP" and state not in started):

@@ -23,7 +23,10 @@ log = logging.getLogger(__name__)
 
 _SPREADSHEET_ERRORS = re.compile(r"#(N/A|NV|NAME\?|(REF|VALUE|DIV/0|SPILL|ERROR|WERT|BEZUG)!)")
 _SCORE = re.compile(r"0|1|[01][.,]\d+|[\d.,]+(?:[eE]-\d+|%)")
-_TIME = re.compile(r"(?:0 days )?(?:(?:(\d{1,4}):)?(\d{1,5}):)?(\d{1,9}(?:[.,]\d*)?|\.\d+) ?s?")
+_TIME = re.compile(
+    r"(?:0 days )?(?:(?:(\d{1,4}):)?(\d{1,5}):)?((?:\d{1,9}(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?0?\d)?) ?s?"
+)
+_NO_TIME = frozenset({UNKNOWN, "-", "na", "n/a", "nan"})
 
 
 @dataclass(frozen=True)
@@ -242,7 +245,7 @@ class _Reader:
             return [None] * len(self.rows)
         for column in (start, end):
             advice = "which is not a time in the video. Write seconds, m:ss or h:mm:ss"
-            self._refuse(column, lambda cell: cell not in (UNKNOWN, "-") and seconds(cell) is None, advice)
+            self._refuse(column, lambda cell: cell.lower() not in _NO_TIME and seconds(cell) is None, advice)
         spans: list[tuple[float, float] | None] = []
         for place, *cells in zip(self.places, start.cells, end.cells, strict=True):
             first, last = map(seconds, cells)
