@@ -75,11 +75,11 @@ def convert(published: Published, files: Sequence[Path], folder: Path, exact: bo
 
     match published.architecture:
         case "siglip":
-            _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS)
+            _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS, False)
             _siglip_text(start("text", "FastGelu"), tensors)
             tokens.save_unigram(files[1], folder)
         case "siglip2":
-            _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS)
+            _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS, True)
             _siglip2_text(start("text", "FastGelu", BatchedInt8), tensors, folder)
             tokens.save_bpe(files[1], folder)
         case "dinov2":
@@ -88,13 +88,19 @@ def convert(published: Published, files: Sequence[Path], folder: Path, exact: bo
         raise ValueError(f"unexpected tensor {min(unknown)}")
 
 
-def _siglip_image(net: Transformer, tensors: Checkpoint, merging_layers: Sequence[int]) -> None:
+def _siglip_image(
+    net: Transformer, tensors: Checkpoint, merging_layers: Sequence[int], plain_first: bool
+) -> None:
+    """In SigLIP 2's first layer the faint channels count most, and rotation would drown them: `plain_first`."""
     positions = tensors["vision_model.embeddings.position_embedding.weight"]
     projection = tensors.affine("vision_model.embeddings.patch_embedding")
-    x, side = _embed_patches(net, projection, positions, mean=[0.5] * 3, spread=[0.5] * 3)
+    x, side = _embed_patches(net, projection, positions, [0.5] * 3, [0.5] * 3, rotated=not plain_first)
     patches = Patches(net.graph, len(positions))
     for number, module in enumerate(tensors.numbered("vision_model.encoder.layers")):
         layer = _siglip_layer(tensors, module)
+        if plain_first and number == 0:
+            x = net.op("MatMul", net.plain_layer(x, layer), net.basis)
+            continue
         bias = patches.attention_bias(patches.count) if patches.count < len(positions) else ""
         x, keys = net.attend(x, layer, bias)
         if number in merging_layers:
@@ -201,12 +207,13 @@ def _embed_patches(
     positions: np.ndarray,
     mean: Sequence[float],
     spread: Sequence[float],
+    rotated: bool = True,
 ) -> tuple[str, int]:
     """Return the tokens of the uint8 input `picture`, and its side in pixels."""
     op, grid, patch = net.op, math.isqrt(len(positions)), projection.weight.shape[-1]
     weight = projection.weight.transpose(0, 2, 3, 1) / np.array(spread, np.float32)
     bias = projection.bias - (weight * np.array(mean, np.float32)).sum(axis=(1, 2, 3))
-    rotated = net.writing(Affine(weight.reshape(net.width, -1) / 255, positions + bias))
+    layer = Affine(weight.reshape(net.width, -1) / 255, positions + bias)
     x = op("Transpose", op("Reshape", "picture", [grid, patch, grid, patch * 3]), perm=[0, 2, 1, 3])
     x = op("Cast", op("Reshape", x, [1, grid * grid, -1]), to=TensorProto.FLOAT)
-    return Float32(net.graph).of_any(x, rotated), grid * patch
+    return Float32(net.graph).of_any(x, net.writing(layer) if rotated else layer), grid * patch

@@ -30,6 +30,9 @@ class Float32:
     def of_normal(self, x: str, layers: list[Affine]) -> list[str]:
         return [self.of_any(x, layer) for layer in layers]
 
+    def of_uneven(self, x: str, layer: Affine) -> str:
+        return self.of_any(x, layer)
+
     def of_gelu(self, x: str, layer: Affine) -> str:
         return self.of_any(x, layer)
 
@@ -48,6 +51,10 @@ class Int8(Float32):
         whole = self.graph.op("QuantizeLinear", x, step, zero)
         return [self._product(whole, step, zero, *layer) for layer in layers]
 
+    def of_uneven(self, x: str, layer: Affine) -> str:
+        """The range of each token is measured."""
+        return self._by_token(x, self.graph.op("Abs", x), 128, np.float32(1e-12), layer)
+
     def of_gelu(self, x: str, layer: Affine) -> str:
         """A few tokens are a hundred times larger than the rest, so each has a range of its own."""
         op, zero = self.graph.op, np.uint8(GELU_ZERO)
@@ -60,6 +67,14 @@ class Int8(Float32):
             "Add", op("Mul", self._product(whole, np.float32(1), zero, layer.weight), steps), layer.bias
         )
 
+    def _by_token(self, x: str, sizes: str, zero: int, least_step: np.float32, layer: Affine) -> str:
+        op, one = self.graph.op, np.float32(1)
+        steps = op("Max", op("Div", op("ReduceMax", sizes, [-1]), np.float32(255 - zero)), least_step)
+        whole = op("QuantizeLinear", op("Div", x, steps), one, np.uint8(zero))
+        return op(
+            "Add", op("Mul", self._product(whole, one, np.uint8(zero), layer.weight), steps), layer.bias
+        )
+
     def _product(self, x: str, step: Input, zero: Input, weight: np.ndarray, *bias: np.ndarray) -> str:
         whole, steps = quantise(weight)
         return self.graph.op("MatMulIntegerToFloat", x, whole.T, step, steps, zero, "", *bias)
@@ -69,18 +84,10 @@ class BatchedInt8(Int8):
     """Takes several texts a call. Every token has a range of its own, so each text is still on its own."""
 
     def of_any(self, x: str, layer: Affine) -> str:
-        return self._by_token(x, self.graph.op("Abs", x), 128, np.float32(1e-12), layer)
+        return self.of_uneven(x, layer)
 
     def of_gelu(self, x: str, layer: Affine) -> str:
         return self._by_token(x, x, GELU_ZERO, np.float32(-GELU_LEAST / GELU_ZERO), layer)
-
-    def _by_token(self, x: str, sizes: str, zero: int, least_step: np.float32, layer: Affine) -> str:
-        op, one = self.graph.op, np.float32(1)
-        steps = op("Max", op("Div", op("ReduceMax", sizes, [-1]), np.float32(255 - zero)), least_step)
-        whole = op("QuantizeLinear", op("Div", x, steps), one, np.uint8(zero))
-        return op(
-            "Add", op("Mul", self._product(whole, one, np.uint8(zero), layer.weight), steps), layer.bias
-        )
 
 
 def quantise(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
