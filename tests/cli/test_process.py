@@ -35,6 +35,12 @@ def test_standard_output_by_any_name_is_added_to_a_log(shell):
     assert not Path("-").exists()
 
 
+def test_results_and_messages_in_one_file_do_not_overwrite_each_other(shell):
+    shell("videos/red-blue.mp4 videos/blue-red.mp4 -o /dev/stdout > log 2>&1")
+    lines = Path("log").read_text().splitlines()
+    assert lines[0].startswith("videos/red-blue.mp4") and lines[-1].startswith("Videos by tag")
+
+
 def test_sidecars_are_finished_when_the_reader_has_left(shell, library):
     reader, writer = os.pipe()
     os.close(reader)

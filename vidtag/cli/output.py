@@ -1,13 +1,14 @@
 """Where results go, and the summary that follows them."""
 
 import logging
+import os
 import sys
 import time
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Literal, TextIO
 
 from vidtag.errors import VidtagError
 from vidtag.text import aligned, count, some
@@ -26,10 +27,12 @@ def destination(path: Path | None, inputs: Iterable[Path] = ()) -> Iterator[Text
     """Standard output, a device, or a file that appears only when complete."""
     from vidtag import files
 
-    if path is None or str(path) in ("-", "/dev/stdout"):
+    if path is None or str(path) == "-":
         yield sys.stdout
     elif files.is_stream(path):
-        with _open(path, "a") as out:
+        # Opened again by its name, a redirected stream would have a position of its own in the file.
+        shared = [number for number in (1, 2) if os.path.samestat(path.stat(), os.fstat(number))]
+        with _open(os.dup(shared[0]) if shared else path, "a") as out:
             yield out
     else:
         files.check_output(path)
@@ -40,8 +43,8 @@ def destination(path: Path | None, inputs: Iterable[Path] = ()) -> Iterator[Text
         log.info("Wrote %s.", path)
 
 
-def _open(path: Path, mode: str) -> TextIO:
-    return path.open(mode, encoding="utf-8", errors="backslashreplace", newline="")  # type: ignore[return-value]
+def _open(file: Path | int, mode: Literal["a", "w"]) -> TextIO:
+    return open(file, mode, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def _check_not_source(path: Path, inputs: Iterable[Path]) -> None:
