@@ -1,5 +1,6 @@
 """One small file for each way that real files break video tools."""
 
+import errno
 import os
 from fractions import Fraction
 
@@ -194,6 +195,73 @@ def test_cut_off_download(tmp_path, name):
     assert "cut off" in bag.message
     assert bag.cuts == pytest.approx([1.2])
     assert bag.duration == pytest.approx(1.8, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "pix_fmt"),
+    [
+        ("a.gif", "gif", "rgb8"),
+        ("a.ogv", "libvpx", "yuv420p"),
+        ("a.wmv", "wmv2", "yuv420p"),
+        ("a.flv", "flv", "yuv420p"),
+        ("a.mpg", "mpeg2video", "yuv420p"),
+        ("a.mxf", "mpeg2video", "yuv420p"),
+    ],
+)
+def test_half_a_file(tmp_path, name, codec, pix_fmt):
+    path = write(tmp_path / name, story(), codec, pix_fmt=pix_fmt)
+    assert read(path).status == "ok"
+    os.truncate(path, path.stat().st_size // 2 + 1)
+    assert read(path).status == "partial"
+
+
+@pytest.mark.parametrize("ending", [b"", b";and then some"])
+def test_a_whole_gif_may_end_oddly(tmp_path, ending):
+    path = write(tmp_path / "a.gif", story()[:5], "gif", pix_fmt="rgb8")
+    path.write_bytes(path.read_bytes()[:-1] + ending)
+    assert read(path).status == "ok"
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts"])
+@pytest.mark.xfail(reason="the sampler does not pass this on yet", strict=False)
+def test_a_held_still_keeps_its_time(tmp_path, name):
+    bag = read(write(tmp_path / name, story(), stamps=[*range(30), *range(1030, 1075)]))
+    assert (bag.status, bag.duration) == ("ok", pytest.approx(43, abs=0.05))
+    assert bag.cuts == pytest.approx([41.2, 42])
+    assert bag.keyframes.spans[0] == pytest.approx([0, 41.2])
+
+
+@pytest.mark.parametrize(
+    ("size", "status"), [(SMALL, "partial"), ((80, 44), "ok")], ids=["lens", "thumbnail"]
+)
+@pytest.mark.xfail(reason="the sampler does not pass this on yet", strict=False)
+def test_a_second_video_track(tmp_path, size, status):
+    with av.open(tmp_path / "a.mp4", "w") as out:
+        tracks = [out.add_stream("mpeg4", 25, width=width, height=height) for width, height in (SMALL, size)]
+        for track in tracks:
+            frames = [av.VideoFrame.from_ndarray(picture, "rgb24") for picture in story()[:5]]
+            out.mux([packet for frame in [*frames, None] for packet in track.encode(frame)])
+    bag = read(tmp_path / "a.mp4")
+    assert bag.status == status
+    assert status == "ok" or bag.message == "only one of its 2 video tracks was read"
+
+
+def test_a_dvd_title_in_parts(tmp_path):
+    title = write(tmp_path / "title.vob", story(), "mpeg2video", options={"bf": "2"}).read_bytes()
+    third = len(title) // 3 // 2048 * 2048
+    for number, part in enumerate([title[:third], title[third : 2 * third], title[2 * third :]], 1):
+        (tmp_path / f"VTS_01_{number}.VOB").write_bytes(part)
+    assert_shows_the_story(tmp_path / "VTS_01_1.VOB")
+
+
+def test_a_failing_disk_is_not_taken_for_damage(tmp_path, monkeypatch):
+    def failing(*_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    path = write(tmp_path / "a.mp4", story()[:5])
+    monkeypatch.setattr(container._Joined, "readinto", failing)
+    with pytest.raises(OSError, match="Input/output"), container.open_video(path):
+        pass
 
 
 def test_damage_in_the_middle(tmp_path):

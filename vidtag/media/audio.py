@@ -59,13 +59,14 @@ def decode_sound(
     packets: Iterable[TimedPacket], rate: int, layout: str
 ) -> Iterator[tuple[float, np.ndarray]]:
     """Yield unbroken blocks of (samples, channels) int16, which never overlap, with their starts."""
-    resampler, form = None, None
+    resampler: av.AudioResampler | None = None
+    form = None
     start = heard = -np.inf  # of the block, and the end of what the resampler was given
     pieces: list[np.ndarray] = []
 
     def resample(frame: av.AudioFrame | None) -> None:
-        for out in resampler.resample(frame) if resampler else ():
-            pieces.append(out.to_ndarray().reshape(out.samples, -1))
+        if resampler:
+            pieces.extend(out.to_ndarray().reshape(out.samples, -1) for out in resampler.resample(frame))
 
     for time, frame in chain(_frames(packets), [(np.inf, None)]):
         if time < heard - _DRIFT_SECONDS:

@@ -51,7 +51,7 @@ class Converter:
         has_alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
         form = "yuv444p16le" if by_hand else "rgb48le" if is_hdr else "rgba" if has_alpha else "rgb24"
         assumed = _assumed_matrix(frame)
-        pixels = self._scaler.reformat(
+        pixels: np.ndarray = self._scaler.reformat(
             frame,
             *via,
             form,

@@ -254,6 +254,7 @@ class Cutter(ExitStack):
             return
         layout = "mono" if self._track.codec_context.channels == 1 else "stereo"
         stream = out.add_stream(encoder, _SOUND_RATE, layout=layout)
+        assert isinstance(stream, av.AudioStream)
         stream.bit_rate = 96_000 * stream.layout.nb_channels
         length, written = (end - start) * _SOUND_RATE, 0
         for time, samples in decode_sound(self._sound_between(start - 0.5, end), _SOUND_RATE, layout):

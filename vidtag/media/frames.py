@@ -188,8 +188,10 @@ class Playback:
         settling = 0 if is_exact else 6 / self.packets.frame_rate
         while pair := next(gops, None):
             gop, following = pair
-            is_keyframe = following.packets and following.packets[0].is_keyframe
-            self._next_keyframe = following.times[0] + settling if is_keyframe else math.inf
+            self._next_keyframe = math.inf
+            if following.packets and following.packets[0].is_keyframe and not following.packets[0].is_corrupt:
+                ready = following.times[0] + settling
+                self._next_keyframe = ready if ready <= max(following.times) else math.inf
             wanted = shown = -math.inf
             for packet, time in zip(gop.packets, gop.times, strict=True):
                 if self._next_keyframe <= self._wanted:
@@ -197,7 +199,8 @@ class Playback:
                     break
                 if skipped:
                     self._decoder.reset()
-                    earliest, skipped = time - ROUNDING, False  # earlier frames refer to the skipped group
+                    # Earlier frames are predicted from the group that was skipped.
+                    earliest, skipped = time + settling / 2 - ROUNDING, False
                 if wanted != self._wanted:
                     wanted = self._wanted
                     shown = max((each for each in gop.times if each <= wanted), default=-math.inf)

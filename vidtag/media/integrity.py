@@ -33,6 +33,9 @@ def is_cut_off(file: BinaryIO, stream: VideoStream) -> bool:
             return not is_live and size < int.from_bytes(head[properties + 40 : properties + 48], "little")
         case "mpegts" if packet_size := _ts_packet_size(head):
             return size % packet_size != 0
+        case "mxf" if len(head) > 60:
+            partition = 17 + (head[16] & 15 if head[16] & 128 else 0)
+            return int.from_bytes(head[partition + 24 : partition + 32]) > size  # where the footer should be
         case "ogg":
             tail = _read(file, max(0, size - _OGG_PAGE_BYTES), _OGG_PAGE_BYTES)
             page = tail[tail.rfind(b"OggS\0") :]

@@ -40,6 +40,7 @@ class Metadata:
     keywords: tuple[str, ...] = ()
     """Those of the container and of Windows Explorer. More may be in `xmp`."""
     xmp: str = ""
+    comment: str = ""
     channels: int = 0
     sample_rate: int = 0
     has_subtitles: bool = False
@@ -62,6 +63,7 @@ def read_metadata(path: Path) -> Metadata:
                 *_timecode(container, film, fields),
                 keywords=tuple(dict.fromkeys(keywords)),
                 xmp=fields.get("xmp", ""),
+                comment=fields.get("comment", ""),
                 channels=sound.codec_context.channels if sound else 0,
                 sample_rate=sound.codec_context.sample_rate if sound else 0,
                 has_subtitles=bool(container.streams.subtitles),

@@ -8,6 +8,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import av
 from av.audio.stream import AudioStream
@@ -25,6 +26,7 @@ _MAX_PACKETS = 600
 _MAX_BYTES = 32 << 20
 _PLACEHOLDER_BYTES = 19  # DivX and Xvid follow packed B-frames with these, and flag some as keyframes
 _CLOCK_JUMP_SECONDS = 10
+_LOOKAHEAD_PACKETS = 50
 _LONGEST_STILL_SECONDS = 1800
 # In these a picture's place in the file is its only time; PyAV's own stamps for them are guesses.
 _UNSTAMPED_FORMATS = ("avi", "h264", "hevc", "vvc", "m4v", "mpegvideo", "vc1")
@@ -150,13 +152,9 @@ class PacketReader:
         unit, step = float(self._stream.time_base or 0), 1 / self.frame_rate
         offset, index, previous = 0.0, 0, 0.0
         previous_stamp = previous_dts = None
-        heard = -math.inf  # the latest stamp that sound has reached without a leap
-        for packet in self._packets([*[self._stream] * video, *filter(None, [sound])]):
+        heard: deque[float] = deque(maxlen=2 * _LOOKAHEAD_PACKETS)  # the sound's stamps, before and after now
+        for packet in self._packets([*[self._stream] * video, *filter(None, [sound])], heard):
             if packet.stream_index != self._stream.index:
-                if packet.pts is not None:
-                    now = float(packet.pts * packet.time_base)
-                    if min(abs(now - heard), abs(now + offset - previous)) < _CLOCK_JUMP_SECONDS / 2:
-                        heard = now
                 yield packet, None
                 continue
             stamp = packet.pts if self.stamped and packet.pts is not None else packet.dts
@@ -167,7 +165,7 @@ class PacketReader:
                 # B-frames step back, and far back beside a held still, but never in their decoding stamps.
                 in_order = packet.dts is not None and previous_dts is not None and packet.dts >= previous_dts
                 slack = 0 if packet.is_keyframe else math.inf if in_order else max(2.0, 17 * step)
-                if index and (time < previous - slack or self._is_leap(packet, time, heard + offset)):
+                if index and (time < previous - slack or self._is_leap(packet, time, heard)):
                     offset, time = offset + self.end - time, self.end
                     self._offsets.append(offset)
                     if self.damaged_at is not None and self.damaged_at > time - 0.5:
@@ -183,22 +181,39 @@ class PacketReader:
             packet.pts, packet.dts = round(time * TICKS), None
             yield packet, time
 
-    def _is_leap(self, packet: av.Packet, time: float, heard: float) -> bool:
+    def _is_leap(self, packet: av.Packet, time: float, heard: deque[float]) -> bool:
         """Whether a gap is a jump of the clock. It is a held still if the sound or the recording ran on."""
-        if self._format not in _BROADCAST_FORMATS or time < max(self.end, heard) + _CLOCK_JUMP_SECONDS:
+        if self._format not in _BROADCAST_FORMATS or time < self.end + _CLOCK_JUMP_SECONDS:
             return False
-        may_be_still = self._format == "mpegts" and time < self.end + _LONGEST_STILL_SECONDS
-        return not (may_be_still and packet.pos and is_unbroken(file_of(self._container), packet.pos))
+        if time > self.end + _LONGEST_STILL_SECONDS:
+            return True
+        # Sound that merely stopped before the gap says nothing, so it must reach into it.
+        reaches = len(heard) > 1 and heard[-1] + self._offsets[-1] > self.end + 0.5
+        if reaches and all(abs(later - earlier) < 1 for earlier, later in pairwise(heard)):
+            return False
+        return not (
+            self._format == "mpegts" and packet.pos and is_unbroken(file_of(self._container), packet.pos)
+        )
 
-    def _packets(self, streams: list[Stream]) -> Iterator[av.Packet]:
+    def _packets(self, streams: list[Stream], heard: deque[float]) -> Iterator[av.Packet]:
+        """A broadcast is read a little ahead, to note in `heard` how its sound goes on."""
+        ahead: deque[av.Packet] = deque()
         if self.seekable:  # their other tracks need not be read from the disk
             for stream in self._container.streams:
                 stream.discard = Discard.default if stream in streams else Discard.all
         try:
-            yield from (packet for packet in self._container.demux(streams) if packet.size)
+            for packet in filter(lambda packet: packet.size, self._container.demux(streams)):
+                if packet.stream_index != self._stream.index and packet.pts is not None:
+                    heard.append(packet.pts * float(packet.time_base))
+                ahead.append(packet)
+                if len(ahead) > _LOOKAHEAD_PACKETS * (self._format in _BROADCAST_FORMATS):
+                    yield ahead.popleft()
         except (av.FFmpegError, OSError) as error:
             raise_if_machine_fault(error)
+            yield from ahead
             self.note_damage(self.end)
+        else:
+            yield from ahead
 
 
 def _stated_interval(header: bytes) -> int:

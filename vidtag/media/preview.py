@@ -35,7 +35,7 @@ def playable_type(path: Path) -> str | None:
             and film is container.streams.video[0]
             and (sound is None or sound.codec_context.codec.canonical_name in sounds)
             and container.duration is not None
-            and abs((film.start_time or 0) * (film.time_base or 0)) < _CLOCK_SECONDS
+            and abs((film.start_time or 0) * float(film.time_base or 0)) < _CLOCK_SECONDS
             and not is_cut_off(file, film)
         )
         return media_type if plays else None
