@@ -276,6 +276,15 @@ def test_damage_in_the_middle(tmp_path):
     assert bag.cuts == pytest.approx(CUTS)
 
 
+def test_an_absurd_size_in_the_index_is_damage_not_a_lack_of_memory(tmp_path):
+    path = write(tmp_path / "a.mp4", story(), options={"bf": "0"})
+    data = bytearray(path.read_bytes())
+    entry = data.rindex(b"stsz") + 16 + 4 * 40
+    data[entry : entry + 4] = (0x3FFFFFF0).to_bytes(4)
+    path.write_bytes(data)
+    assert read(path).status == "partial"
+
+
 def test_broadcast_that_starts_between_keyframes(tmp_path):
     path = write(tmp_path / "a.ts", story(), options={"g": "10", "bf": "0"})
     with av.open(path) as whole:

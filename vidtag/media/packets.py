@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import av
+import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.stream import Discard, Stream
@@ -24,6 +25,7 @@ TICKS = 1_000_000
 
 _MAX_PACKETS = 600
 _MAX_BYTES = 32 << 20
+_AMPLE_BYTES = 512 << 20
 _PLACEHOLDER_BYTES = 19  # DivX and Xvid follow packed B-frames with these, and flag some as keyframes
 _CLOCK_JUMP_SECONDS = 10
 _LOOKAHEAD_PACKETS = 50
@@ -202,14 +204,22 @@ class PacketReader:
             for stream in self._container.streams:
                 stream.discard = Discard.default if stream in streams else Discard.all
         try:
-            for packet in filter(lambda packet: packet.size, self._container.demux(streams)):
+            for packet in self._container.demux(streams):
+                if not packet.size:
+                    if packet.pos is None and packet.pts is None:
+                        break  # PyAV's mark of the end, after which it trips over streams that began late
+                    continue
                 if packet.stream_index != self._stream.index and packet.pts is not None:
                     heard.append(packet.pts * float(packet.time_base))
                 ahead.append(packet)
                 if len(ahead) > _LOOKAHEAD_PACKETS * (self._format in _BROADCAST_FORMATS):
                     yield ahead.popleft()
         except (av.FFmpegError, OSError) as error:
-            raise_if_machine_fault(error)
+            if isinstance(error, av.error.MemoryError):
+                # A damaged index asks for an absurd packet. This raises only if memory really is short.
+                np.empty(_AMPLE_BYTES, np.uint8)
+            else:
+                raise_if_machine_fault(error)
             yield from ahead
             self.note_damage(self.end)
         else:
