@@ -40,7 +40,7 @@ class Calls(list):
 
 @pytest.fixture
 def calls(monkeypatch):
-    """Each is a file's name, and the tracks or edges asked for. Files count as settled, as after two seconds."""
+    """Each is a file's name and the tracks or edges asked for. Files count as settled at once."""
     calls, run = Calls(), LocalWorkers.run
 
     def recording(self, function, path, *arguments):

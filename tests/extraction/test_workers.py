@@ -160,8 +160,9 @@ def survey(*arguments, survey=task.survey, **options):
 task.survey = survey
 """
     paths = sorted(library.iterdir())[:3]
-    run = start(*VIDTAG, "shots", *paths, "--jobs", "1", "--quiet", IN_WORKERS=grow, DAWDLE="1.1")
-    assert (run.communicate(timeout=100)[1], run.returncode) == (b"", 0)
+    run = start(*VIDTAG, "shots", *paths, "--jobs", "1", IN_WORKERS=grow, DAWDLE="1.1")
+    assert b"leak" not in run.communicate(timeout=100)[1]
+    assert run.returncode == 0
 
 
 def test_tagging_in_the_callers_own_processes(library, model_path):

@@ -32,7 +32,7 @@ def make_bag(path: Path, recipe: Recipe, threads: int = 1, known: Bag | None = N
     For pictures the video is read in the same way again, so that a track is the same whenever it is added.
     """
     cv2.setNumThreads(0)  # the pictures are too small to share out
-    with _explained():
+    with explained():
         recipe.features.prepare(lambda: has_sound(path))
         bag = known
         if bag is None or recipe.features.keyframe_names:
@@ -50,17 +50,17 @@ def make_bag(path: Path, recipe: Recipe, threads: int = 1, known: Bag | None = N
 
 def locate_edges(path: Path, bag: Bag, edges: Sequence[float], threads: int) -> dict[float, float]:
     cv2.setNumThreads(0)
-    with _explained(), watched():
+    with explained(), watched():
         return locate(path, bag, edges, threads=threads, heartbeat=heartbeat)
 
 
 def has_sound(path: Path) -> bool:
-    with _explained(), watched():
+    with explained(), watched():
         return has_audio(path)
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     """Whatever one strange file provokes becomes its error, and the batch goes on."""
     try:
         yield

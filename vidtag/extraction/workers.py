@@ -1,4 +1,4 @@
-"""Run the functions of `task.py` in other processes, so that a crash or a hang costs one video and no more.
+"""Decode in other processes, so that a crash or a hang costs one video and no more.
 
 A worker is a plain subprocess that reads pickled calls from its input and ends when that closes, on any
 system and however its parent dies. Unlike a process pool's, it can be started from a daemonic or forked
@@ -43,7 +43,10 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from vidtag.extraction.workers
 
 
 class Workers(Protocol):
-    """Its methods block, and may be called from many threads, of which `capacity` are served at once."""
+    """Its methods block, and may be called from many threads, of which `capacity` are served at once.
+
+    `run` takes the name of a function in `task.py`, or `module:name`, so the caller imports no decoder.
+    """
 
     capacity: int
 
@@ -223,7 +226,8 @@ def serve() -> None:
 def _answer(call: bytes) -> tuple[str, object]:
     try:
         function, *arguments = pickle.loads(call)
-        return "result", getattr(import_module("vidtag.extraction.task"), function)(*arguments)
+        module, _, name = function.rpartition(":")
+        return "result", getattr(import_module(module or "vidtag.extraction.task"), name)(*arguments)
     except Exception as error:
         if isinstance(error, MemoryError) or is_short_of_memory():
             return "error", _WorkerLost(OUT_OF_MEMORY)
