@@ -1,11 +1,15 @@
-"""Rewrite vidtag/vocabulary.npy. Run it after changing the vocabulary, the prompts or SigLIP's revision."""
+"""Embed the built-in vocabulary with each published encoder that reads words. Run it when either changes."""
 
 from pathlib import Path
 
 import numpy as np
 
-from vidtag import names
+from vidtag import features
+from vidtag.decision import words
+from vidtag.features.feature_set import WORD_ENCODERS
 
-if __name__ == "__main__":
-    embeddings = names.embed_words(names.reference_words())
-    np.save(Path(names.__file__).with_name(names.EMBEDDINGS), embeddings.astype(np.float16))
+encoders = [features.choose(name).words for name in WORD_ENCODERS]
+np.savez(
+    Path(words.__file__).with_name(words.EMBEDDINGS),
+    **{each.fingerprint: words.embed_words(each, words.everyday_words()).astype(np.float16) for each in encoders},
+)

@@ -1,0 +1,80 @@
+"""Line up tracks in time. A moment is a stretch of a video in which no track changes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from vidtag.bags import Timeline, Track
+
+Tracks = Mapping[str, Track]
+
+
+@dataclass(frozen=True)
+class View:
+    """What one scorer sees of a video: one track, or several of one timeline side by side."""
+
+    tracks: tuple[str, ...]
+    closeups: str | None = None
+    """A track of crops. While there are any, they are averaged with the whole picture."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.tracks, self.closeups) if self.closeups else self.tracks
+
+    def of(self, tracks: Tracks) -> Track | None:
+        if any(name not in tracks for name in self.tracks):
+            return None
+        vectors = np.hstack([tracks[name].vectors for name in self.tracks], dtype=np.float32)
+        whole = Track(vectors, tracks[self.tracks[0]].timeline)
+        return _with_closeups(whole, tracks[self.closeups]) if self.closeups in tracks else whole
+
+
+def moments(timelines: Iterable[Timeline]) -> Timeline:
+    """Cut time wherever a span starts or ends. Each moment is shown by an instance's time, or its middle."""
+    timelines = list({id(timeline): timeline for timeline in timelines}.values())
+    edges = np.unique(np.concatenate([timeline.spans.ravel() for timeline in timelines]))
+    edges = edges if len(edges) > 1 else edges.repeat(2)
+    times = ((edges[:-1] + edges[1:]) / 2).round(3)
+    for timeline in reversed(timelines):
+        times[moment_at(edges[:-1], timeline.times)] = timeline.times
+    return Timeline(times, np.column_stack([edges[:-1], edges[1:]]), np.arange(len(times)))
+
+
+def moment_at(starts: np.ndarray, times: np.ndarray) -> np.ndarray:
+    return np.maximum(np.searchsorted(starts, times, side="right") - 1, 0)
+
+
+def resample(values: np.ndarray, timeline: Timeline, onto: Timeline) -> np.ndarray:
+    """For each moment, the mean of the (n, k) `values` whose spans cover it; NaN if none does."""
+    if np.array_equal(timeline.spans, onto.spans):
+        return values[timeline.rows]
+    first, past = np.searchsorted(onto.spans[:, 0], timeline.spans).T
+    steps = np.zeros((len(onto.spans) + 1, values.shape[1] + 1))
+    counted = np.column_stack([values[timeline.rows], np.ones(len(first))])
+    np.add.at(steps, first, counted)
+    np.subtract.at(steps, past, counted)
+    sums = steps[:-1].cumsum(axis=0)
+    return (sums[:, :-1] / np.where(sums[:, -1:] > 0, sums[:, -1:], np.nan)).astype(np.float32)
+
+
+def excerpt(tracks: Tracks, start: float, end: float) -> dict[str, Track]:
+    """The instances that stand for a time range: those with a span of which it holds half, or that holds half of it."""
+    timelines: dict[int, tuple[np.ndarray, Timeline]] = {}
+    for timeline in {id(track.timeline): track.timeline for track in tracks.values()}.values():
+        starts, ends = timeline.spans.T
+        overlap = np.minimum(ends, end) - np.maximum(starts, start)
+        inside = overlap >= np.minimum(ends - starts, end - start) / 2
+        kept, rows = np.unique(timeline.rows[inside], return_inverse=True)
+        spans = timeline.spans[inside]
+        times = spans[np.unique(rows, return_index=True)[1]].mean(axis=1)
+        timelines[id(timeline)] = kept, Timeline(times, spans, rows)
+    parts = {name: (track, *timelines[id(track.timeline)]) for name, track in tracks.items()}
+    return {name: Track(track.vectors[kept], part) for name, (track, kept, part) in parts.items() if len(kept)}
+
+
+def _with_closeups(whole: Track, closeups: Track) -> Track:
+    grid = moments([closeups.timeline, whole.timeline])
+    parts = (resample(track.vectors, track.timeline, grid) for track in (whole, closeups))
+    vectors = np.nansum(list(parts), axis=0, dtype=np.float32)
+    return Track(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6), grid)

@@ -1,0 +1,176 @@
+"""Fit a `Stack` to held-out scores: stacked generalisation (Wolpert), with priors for few examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.special import expit, ndtri
+
+from vidtag.decision.predictor import Linear, Stack
+
+
+class Kind(IntEnum):
+    """What a column of evidence is."""
+
+    MAIN = 0
+    """A learner's score on an encoder's track or, with no encoder, on any track."""
+    EXTRA = 1
+    """A learner's score on another track, which must prove itself."""
+    NAME = 2
+    LIKENESS = 3
+    CONTRAST = 4
+
+
+PRIOR_WEIGHTS = np.array([0.5, 0.0, 1.0, 0.3, 0.0])
+"""By `Kind`. A name is in log odds already; the other scores are in standard deviations."""
+SHARED_SPREAD = 0.7
+"""How far the weight, or bias, that the tags share may be from its prior."""
+OWN_SPREAD = 0.25
+"""How far a tag's own usually is from the shared one. The prior is Student's t, so a few may be far."""
+DEGREES_OF_FREEDOM = 3
+PSEUDO_EXAMPLES = 2
+"""A tag's mean score is estimated as if it had this many more examples, like those of the other tags."""
+WIDEST_GAP = 8
+"""In standard deviations. More is due to near copies among the examples."""
+LEAST_LIFT = 0.02
+"""Two clear tags both stand, even if they never met."""
+MISSED = 0.4
+"""Over the number of other kinds of video seen: the share of a tag's videos that may be taken for strangers."""
+SPREAD_EXAMPLES = 20
+
+
+@dataclass(frozen=True)
+class _Classes:
+    """The scores of videos with and without each tag, as two normal distributions. Each is (kinds, tags)."""
+
+    without: np.ndarray
+    gap: np.ndarray
+    spread: np.ndarray
+
+
+def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, kinds: np.ndarray) -> Stack:
+    """Find the weights of greatest posterior probability, through rivalry and pooling.
+
+    Args:
+        evidence: For each video (1 + moments, kinds, tags), NaN where a track is missing.
+        Y: (videos, tags) 1, 0 or NaN.
+        kinds: The `Kind` of each column of evidence.
+    """
+    whole = np.array([rows[0] for rows in evidence], float)
+    classes, is_name = _classes(whole, Y), (kinds == Kind.NAME)[:, None]
+    centre = np.where(is_name, 0, classes.without + classes.gap / 2)
+    scale = np.where(is_name, 1, classes.spread)
+    rows = np.concatenate(evidence)
+    rows = ((np.where(np.isnan(rows), classes.without, rows) - centre) / scale).astype(np.float32)
+    sizes = np.array([len(each) for each in evidence])
+
+    # A tag with no example is left to its name.
+    n_kinds, taught = len(kinds), (Y == 1).any(axis=0)
+    prior = np.append(PRIOR_WEIGHTS[kinds], 0)[:, None]
+    start = np.where(taught, prior, np.append(is_name, 0)[:, None])
+    known, labels, lift = ~np.isnan(Y) & taught, np.nan_to_num(Y), lifts(Y)
+    stack = Stack(Linear(start[:-1], start[-1]), classes.without.astype(np.float32), lift)
+    sparse = replace(stack, lift=_SparseLift(lift)) if len(lift) > 100 else stack
+
+    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        shared, own = np.hsplit(flat.reshape(n_kinds + 1, -1), [1])
+        logits = Linear(own[:-1].astype(np.float32), own[-1])(rows)
+        odds, others, allowed = sparse.rivalry(logits)
+        videos, shares = sparse.pool(logits - np.log(others / allowed), sizes)
+        loss = np.sum(np.logaddexp(0, videos) - labels * videos, where=known)
+        slopes = shares * np.repeat(known * (expit(videos) - labels), sizes, axis=0)
+        lost = slopes / others
+        slopes += odds * ((slopes / allowed) @ sparse.lift - (lost.sum(axis=1, keepdims=True) - lost))
+        gradient = np.vstack([np.einsum("nt,nkt->kt", slopes.astype(np.float32), rows), slopes.sum(axis=0)])
+
+        offsets, variance = (own - shared) * taught, DEGREES_OF_FREEDOM * OWN_SPREAD**2
+        pull = (DEGREES_OF_FREEDOM + 1) * offsets / (variance + offsets**2)
+        loss += (DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(offsets**2 / variance).sum()
+        loss += np.sum((shared - prior) ** 2) / (2 * SHARED_SPREAD**2)
+        shared_gradient = (shared - prior) / SHARED_SPREAD**2 - pull.sum(axis=1, keepdims=True)
+        return loss, np.hstack([shared_gradient, (gradient + pull) * taught]).ravel()
+
+    first = np.hstack([prior, start])
+    bounds = [(0, None)] * first[:-1].size + [(None, None)] * first[-1].size
+    found = minimize(objective, first.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4)
+    own = found.x.reshape(first.shape)[:, 1:]
+    weights = own[:-1] / scale
+    odds = Linear(weights, own[-1] - (weights * centre).sum(axis=0))
+    return replace(stack, odds=odds, novelty=_novelty(whole, Y, classes, kinds))
+
+
+def lifts(Y: np.ndarray) -> np.ndarray:
+    """(tags, tags) how often two tags meet, over how often chance would have it; at most 1, and 0 for itself.
+
+    Only videos for which both are known count. Pairs that never meet pool their evidence.
+    """
+    has, known = (Y == 1).astype(np.float32), (~np.isnan(Y)).astype(np.float32)
+    met, seen = has.T @ has, has.T @ known
+    expected = seen * seen.T / np.maximum(known.T @ known, 1)
+    apart = (met == 0) & (expected > 0)
+    never = max(1 / (1 + expected[apart].sum() / 2), LEAST_LIFT)
+    lift = np.where(apart, never, np.minimum((met + 1) / (expected + 1), 1)).astype(float)
+    np.fill_diagonal(lift, 0)
+    return lift
+
+
+class _SparseLift:
+    """A lift to multiply by in linear time: most pairs of very many tags have one and the same value."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, lift: np.ndarray) -> None:
+        self.usual = np.median(lift)
+        self.rest = csr_array(lift - self.usual)
+
+    def __rmatmul__(self, odds: np.ndarray) -> np.ndarray:
+        return self.usual * odds.sum(axis=1, keepdims=True) + odds @ self.rest
+
+
+def _classes(whole: np.ndarray, Y: np.ndarray) -> _Classes:
+    """The spread is pooled over the tags. With no counter-example, their mean is taken to be 0."""
+    positive, negative = ((Y == label)[:, None] & ~np.isnan(whole) for label in (1, 0))
+    without = _mean(whole, negative, 0)
+    own, examples = _mean(whole - without, positive, 0), positive.sum(axis=0)
+    usual = _mean(own, examples > 0, 1)[:, None]
+    gap = np.maximum((examples * own + PSEUDO_EXAMPLES * usual) / (examples + PSEUDO_EXAMPLES), 0)
+    squares = (whole - without - positive * gap) ** 2
+    spread = np.sqrt(_mean(squares, positive | negative, (0, 2)))[:, None]
+    return _Classes(without, gap, np.maximum(np.maximum(spread, gap / WIDEST_GAP), 1e-6))
+
+
+def _novelty(whole: np.ndarray, Y: np.ndarray, classes: _Classes, kinds: np.ndarray) -> Linear | None:
+    """Doubt a tag for pictures that are less like its examples than nearly all of its held-out examples are.
+
+    A learner only tells its tags apart, and would give an unrelated video the least unlikely one. The doubt
+    grows as the log likelihood ratio of the two classes does, so it vanishes for a tag that pictures do not
+    show. The more other tags and untagged videos training had, the later it begins.
+    """
+    used = np.isin(kinds, [Kind.LIKENESS, Kind.CONTRAST])[:, None] & ((Y == 0).any(axis=0) | (kinds == Kind.LIKENESS)[:, None])
+    if not used.any():
+        return None
+    weights = used * classes.gap / classes.spread**2  # a naive Bayes discriminant
+    weights /= np.maximum(np.linalg.norm(weights * classes.spread, axis=0), 1e-9)
+    scores = np.einsum("nkt,kt->nt", np.nan_to_num(whole - classes.without), weights)
+    positive = Y == 1
+    examples, own = positive.sum(axis=0), _mean(scores, positive, 0)
+    squares, freedom = np.sum((scores - own) ** 2, where=positive), np.maximum(examples - 1, 0).sum()
+    prior = RATIO**2 * max(_mean(scores**2, Y == 0, (0, 1)), 1)
+    spread = np.sqrt((squares + SPREAD_EXAMPLES * prior) / (freedom + SPREAD_EXAMPLES))
+    usual, error = _mean(own, examples > 0, 0), ERR * spread / np.sqrt(np.maximum(examples, 1))
+    gap = np.maximum(np.clip(usual, own - error, own + error), 0) * (examples > 1)
+    negative = Y == 0
+    others = (positive.T.astype(np.float32) @ negative > 0).sum(axis=0) + negative[~positive.any(axis=1)].sum(axis=0)
+    lowest = gap + spread * ndtri(MISSED / np.maximum(others, 2))
+    slope = gap / spread**2
+    return Linear(-slope * weights, slope * (lowest + (weights * classes.without).sum(axis=0)))
+
+RATIO = 1.5
+ERR = 1.0
+
+def _mean(values: np.ndarray, where: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
+    """0 where there is nothing to average."""
+    return np.sum(values, axis, where=where) / np.maximum(where.sum(axis), 1)

@@ -1,0 +1,197 @@
+"""Compare pictures with words: a tag's name, a query, and the everyday concepts that are "none of these"."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from importlib.resources import files
+
+import numpy as np
+
+from vidtag.decision.moments import View
+from vidtag.decision.predictor import Linear, Predictor, Source, Stack
+from vidtag.features import Encoder
+from vidtag.scoring import sigmoid
+
+EMBEDDINGS = "vocabulary.npz"  # by the encoder's fingerprint; written by scripts/embed_vocabulary.py
+
+# These five minimise the log loss of untrained words on sports, YouTube and fixed-camera clips.
+SLOPE = 32.0
+"""Log odds for each unit of match."""
+EVEN_ODDS = 0.075
+"""The match at which a word is as likely to apply as not."""
+GENERAL = 0.77
+"""A word that is nearer than this to the vocabulary's centre, as a share of the median, has no rivals."""
+RIVALRY = 4.0
+"""How fast a word beyond that loses to a better one."""
+TIE = 0.015
+"""A difference in match that is close to a tie."""
+
+OWN_CONCEPTS = 0.05
+"""The share of the vocabulary that is taken to describe a tag's examples, and so is not held against it."""
+SHARPNESS = 50.0
+"""Weighs the concepts by their match, so that the best few count."""
+PROFILE_SHARPNESS = 20.0
+"""Less, since two examples of a tag seldom share their very best concept."""
+
+
+@dataclass(frozen=True, eq=False)
+class NameScorer:
+    """The log odds that a picture shows each name, with no examples.
+
+    A specific name such as "tennis swing" also matches what is merely near it, so it gives way to a name that
+    matches better. A general one such as "person" stands beside any other.
+    """
+
+    directions: np.ndarray
+    """(d, tags)"""
+    rivalry: np.ndarray
+    """(tags,)"""
+    rivals: np.ndarray | None
+    """(tags, tags) bool: the names that may be held against each other. None is all."""
+    slope: float = SLOPE
+    even_odds: float = EVEN_ODDS
+    tie: float = TIE
+
+    def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _whole_and_instances(self.instances, bag)
+
+    def instances(self, x: np.ndarray) -> np.ndarray:
+        match = x @ self.directions
+        shares = np.exp((match - match.max(axis=1, keepdims=True)).astype(float) / self.tie)
+        total = shares.sum(axis=1, keepdims=True) if self.rivals is None else shares + shares @ self.rivals
+        return self.slope * (match - self.even_odds - self.rivalry * self.tie * np.log(total / shares))
+
+
+@dataclass(frozen=True, eq=False)
+class ExampleScorer:
+    """How like a tag's examples a picture is. Unlike a learner's score, it owes nothing to the other tags.
+
+    The first score is the cosine of two profiles: which concepts the picture matches, and which the examples
+    do. The second is by how much the name beats the concepts that do not describe the examples.
+    With an encoder that reads no words there is one score, and the profile is the embedding.
+    """
+
+    profiles: np.ndarray
+    """(concepts or d, tags)"""
+    concepts: np.ndarray | None = None
+    """(d, concepts) float16."""
+    background: np.ndarray | None = None
+    """(concepts, tags) bool."""
+    names: np.ndarray | None = None
+    """(d, tags)"""
+    sharpness: float = SHARPNESS
+    profile_sharpness: float = PROFILE_SHARPNESS
+
+    @cached_property
+    def _concepts(self) -> np.ndarray:
+        return np.asarray(self.concepts, np.float32)
+
+    def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _whole_and_instances(self.instances, bag)
+
+    def instances(self, x: np.ndarray) -> np.ndarray:
+        if self.concepts is None:
+            return _unit(x) @ self.profiles
+        match = x @ self._concepts
+        others = np.log(np.exp(self.sharpness * match) @ self.background) / self.sharpness
+        return np.hstack([_profile(match, self.profile_sharpness) @ self.profiles, x @ self.names - others])
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """What an encoder knows about tags before any video is seen."""
+
+    directions: np.ndarray
+    """(d, tags)"""
+    specificity: np.ndarray
+    """(tags,) distance from the vocabulary's centre, as a share of the vocabulary's median."""
+    concepts: np.ndarray
+    """(d, concepts)"""
+
+    def scorer(self, rivals: np.ndarray | None = None) -> NameScorer:
+        return NameScorer(self.directions, RIVALRY * np.maximum(self.specificity - GENERAL, 0), rivals)
+
+
+def read_names(encoder: Encoder, texts: Sequence[str]) -> Names:
+    """Each text's embedding, less the direction that all texts share."""
+    words, concepts = _embedded_vocabulary(encoder)
+    known = dict(zip(words, concepts, strict=True))
+    if new := [text for text in texts if text not in known]:
+        known |= zip(new, embed_words(encoder, new), strict=True)
+    centre, n = _unit(concepts.mean(axis=0)), len(texts)
+    vectors = np.vstack([[known[text] for text in texts], concepts])
+    vectors -= np.einsum("nd,d->n", vectors, centre)[:, None] * centre  # einsum is the same on any threads
+    lengths, directions = np.linalg.norm(vectors, axis=1), _unit(vectors).T
+    return Names(directions[:, :n].copy(), lengths[:n] / np.median(lengths[n:]), directions[:, n:])
+
+
+def fit_examples(means: np.ndarray, names: Names | None) -> ExampleScorer:
+    """`means` is (tags, d): the mean embedding of each tag's examples."""
+    if names is None:
+        return ExampleScorer(_unit(means).T)
+    match = means @ names.concepts
+    background = match <= np.quantile(match, 1 - OWN_CONCEPTS, axis=1, keepdims=True)
+    profiles = _profile(match, PROFILE_SHARPNESS)
+    return ExampleScorer(profiles.T, names.concepts.astype(np.float16), background.T, names.directions)
+
+
+def untrained(names: Names, view: View) -> Predictor:
+    """The decision model with no examples: the names are its one source."""
+    ones = np.ones((1, len(names.specificity)), np.float32)
+    return Predictor((Source(view, names.scorer()),), Stack(Linear(ones, 0 * ones[0]), -SLOPE * ones))
+
+
+def query(encoder: Encoder, text: str) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from (n, d) embeddings to the (n,) probabilities that they show `text`."""
+    scorer = read_names(encoder, [text]).scorer()
+    return lambda x: sigmoid(scorer.instances(x)[:, 0])
+
+
+def vocabulary(encoder: Encoder) -> tuple[list[str], np.ndarray]:
+    """The everyday concepts, and (concepts, d) directions whose product with a picture is its match."""
+    words = everyday_words()
+    return words, read_names(encoder, words).directions.T
+
+
+def everyday_words() -> list[str]:
+    return files(__package__).joinpath("vocabulary.txt").read_text("utf-8").splitlines()
+
+
+def embed_words(encoder: Encoder, words: Sequence[str]) -> np.ndarray:
+    """(words, d) unit vectors, each the mean over the encoder's prompts."""
+    texts = [prompt.format(_readable(word)) for word in words for prompt in encoder.prompts]
+    return _unit(encoder.embed_texts(texts).reshape(len(words), len(encoder.prompts), -1).mean(axis=1))
+
+
+@lru_cache(maxsize=2)
+def _embedded_vocabulary(encoder: Encoder) -> tuple[list[str], np.ndarray]:
+    """Those of the published weights ship with vidtag, to spare the first run some seconds."""
+    words = everyday_words()
+    with files(__package__).joinpath(EMBEDDINGS).open("rb") as file, np.load(file) as shipped:
+        if encoder.fingerprint in shipped:
+            return words, shipped[encoder.fingerprint].astype(np.float32)
+    return words, embed_words(encoder, words)
+
+
+def _whole_and_instances(
+    instances: Callable[[np.ndarray], np.ndarray], bag: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    scores = instances(np.vstack([bag.mean(axis=0), bag]))
+    return scores[0], scores[1:]
+
+
+def _profile(match: np.ndarray, sharpness: float) -> np.ndarray:
+    weights = np.exp(sharpness * match)
+    return _unit(weights - weights.mean(axis=1, keepdims=True))
+
+
+def _readable(name: str) -> str:
+    """`animal/red_fox` and `RedFox` as words."""
+    return " ".join(
+        re.sub(r"[_/\\|:>.-]|(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name.replace("&", " and ")).split()
+    )
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
