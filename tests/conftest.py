@@ -23,6 +23,7 @@ def cache_folder(tmp_path_factory, monkeypatch):
     """Every test starts with an empty cache of its own."""
     folder = tmp_path_factory.mktemp("cache") / "bags"
     monkeypatch.setenv("VIDTAG_CACHE", str(folder))
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder.with_name("state")))
     return folder
 
 

@@ -32,7 +32,7 @@ DATA = Path(__file__).parent / "data"
 def test_what_is_written_is_read(tmp_path_factory, facts, stored):
     path = tmp_path_factory.mktemp("model") / "m.vidtag"
     model_file.write(path, facts, stored)
-    read_facts, read_arrays = model_file.read(path)
+    _, read_facts, read_arrays = model_file.read(path)
     assert read_facts == facts
     np.testing.assert_equal(read_arrays, stored)
 

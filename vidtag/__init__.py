@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from vidtag.errors import VidtagError as VidtagError
     from vidtag.evaluation import evaluate as evaluate
+    from vidtag.jobs.embed import embed as embed
     from vidtag.jobs.find_shots import find_shots as find_shots
     from vidtag.jobs.search import search as search
     from vidtag.jobs.train import train as train
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from vidtag.results import Segment as Segment
     from vidtag.results import TagResult as TagResult
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that each command and each worker pays only for what it needs.
 _HOMES = {
@@ -23,6 +24,7 @@ _HOMES = {
     "Segment": "results",
     "TagResult": "results",
     "VidtagError": "errors",
+    "embed": "jobs.embed",
     "evaluate": "evaluation",
     "find_shots": "jobs.find_shots",
     "from_words": "model",

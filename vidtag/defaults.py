@@ -8,7 +8,7 @@ MODEL = Path("models/default.vidtag")
 
 LEARNERS: dict[str, tuple[str, dict[str, object]]] = {
     "relaxed-mil": ("RelaxedMIL", {}),
-    "strict-mil": ("RelaxedMIL", {"alpha": 0.0}),
+    "strict-mil": ("RelaxedMIL", {"alpha": 0.0, "hidden_units": 5}),
     "supervised": ("RelaxedMIL", {"alpha": 1.0}),
     "mc2b": ("MC2B", {}),
     "c2b": ("MC2B", {"solver": None}),
@@ -18,5 +18,6 @@ LEARNERS: dict[str, tuple[str, dict[str, object]]] = {
     "migraph": ("MiGraph", {}),
     "mimlsvm+": ("MIMLSVM", {}),
     "svm": ("FrameSVM", {}),
+    "sml": ("SML", {}),
 }
 """For each name, a class of `vidtag.learners` and its settings."""

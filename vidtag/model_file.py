@@ -1,7 +1,6 @@
 """The model file: a safetensors file of arrays, with one JSON document as its metadata. Never a pickle."""
 
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,10 @@ import safetensors
 import safetensors.numpy
 import xxhash
 
+from vidtag import files
 from vidtag.errors import VidtagError
-from vidtag.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "vidtag"
 
 
@@ -22,25 +21,19 @@ def write(path: Path, facts: Mapping[str, Any], arrays: dict[str, np.ndarray]) -
     """Replace the file in one step. The model that it held is kept as a backup."""
     check_target(path)
     document = {"format": FORMAT_VERSION, "checksum": _checksum(facts, arrays), "model": facts}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path, backup=True) as draft:
+    with files.output(path, backup=True) as draft:
         draft.write_bytes(safetensors.numpy.save(arrays, {_KEY: json.dumps(document)}))
 
 
 def check_target(path: Path) -> None:
     """Refuse to save over anything but a model, or where nothing can be written."""
-    if path.is_dir():
-        raise VidtagError(f"{str(path)!r} is a folder. Name the model's file, as in {path / 'my.vidtag'}.")
+    files.check_output(path)
     if path.exists() and path.stat().st_size and path.suffix != ".vidtag" and not _starts_as_model(path):
         raise VidtagError(f"{str(path)!r} exists and is not a vidtag model. Save under another name.")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise VidtagError(
-            f"Cannot save {str(path)!r}: {str(folder)!r} is not a folder that can be written to."
-        )
 
 
-def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read(path: Path) -> tuple[int, dict[str, Any], dict[str, np.ndarray]]:
+    """The format's version, the facts and the arrays."""
     name = repr(str(path))
     if not path.is_file():
         raise VidtagError(f"There is no model file {name}. `vidtag train` makes one.")
@@ -54,14 +47,14 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
                     f"{name} was made by a newer vidtag (model format {document['format']}; this one reads "
                     f"up to {FORMAT_VERSION}). Upgrade vidtag."
                 )
-            arrays = file.get_tensors()
+            arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
         if document["checksum"] != _checksum(document["model"], arrays):
             raise ValueError("wrong checksum")
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise VidtagError(
             f"The model {name} is cut off or damaged. Copy it again, or train again."
         ) from error
-    return document["model"], arrays
+    return document["format"], document["model"], arrays
 
 
 def _starts_as_model(path: Path) -> bool:

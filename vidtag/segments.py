@@ -1,11 +1,74 @@
-"""From keyframe scores to time ranges."""
+"""From scores over time, and what the person said, to a video's tags and their time ranges."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from vidtag.bags import Bag
-from vidtag.results import Segment
+from vidtag.decision.moments import moment_at
+from vidtag.results import ScoresOverTime, Segment
+
+
+class Said(TypedDict):
+    """A person's labels for one video, as a model file holds them. See `labels.LabelledVideo`."""
+
+    tags: list[str]
+    group: int | None
+    complete: NotRequired[bool]
+    denied: NotRequired[list[str]]
+    unknown: NotRequired[list[str]]
+    ranges: NotRequired[list[list]]
+    """Tag, start, end, and whether it is present there."""
+
+
+def tags_and_segments(
+    scores: Mapping[str, float],
+    guesses: Sequence[str],
+    over_time: ScoresOverTime,
+    thresholds: Mapping[str, float],
+    said: Said | None,
+    blank: str | None,
+) -> tuple[list[str], list[Segment]]:
+    """The tags, most probable first, and their segments by start. Guesses only fill what was left unsaid."""
+    said = said or Said(tags=[], group=None, complete=False)
+    ranges, columns = said.get("ranges", []), {tag: column for column, tag in enumerate(over_time.tags)}
+    over_time = _cut(over_time, [edge for each in ranges for edge in each[1:3]])
+
+    def is_open(tag: str) -> bool:
+        return tag not in said.get("denied", ()) and (tag in said.get("unknown", ()) or not said.get("complete", True))
+
+    found = {}
+    for tag in dict.fromkeys([*said["tags"], *(tag for tag in guesses if tag != blank and is_open(tag))]):
+        curve = over_time.scores[:, columns[tag]] if tag in columns else np.ones(len(over_time.times))
+        present, denied = (_covered(over_time, [r for r in ranges if r[0] == tag and r[3] == kind]) for kind in (True, False))
+        if tag == blank or tag not in columns:
+            shown = present if present.any() else ~denied
+        elif present.any():
+            shown = present | ((curve >= thresholds[tag]) & ~denied & is_open(tag))
+        else:  # the best moment stands for a tag that none reaches; for a guess, only if it is not denied
+            best = curve.max(where=~denied if tag in said["tags"] else True, initial=0)
+            shown = (curve >= min(thresholds[tag], best)) & ~denied
+        if shown.any() or tag in said["tags"]:
+            found[tag] = time_ranges(tag, over_time.spans, over_time.times, curve, shown)
+    if blank and not found:
+        curve = over_time.scores[:, -1]
+        found[blank] = time_ranges(blank, over_time.spans, over_time.times, curve, curve >= 0)
+    tags = sorted(found, key=lambda tag: -scores.get(tag, 0))
+    return tags, sorted((segment for tag in tags for segment in found[tag]), key=lambda each: each.start)
+
+
+def time_ranges(tag: str, spans: np.ndarray, times: np.ndarray, scores: np.ndarray, shown: np.ndarray) -> list[Segment]:
+    """Join neighbouring moments that are `shown`. Each array has a row for each moment."""
+    segments = []
+    for first, past in np.flatnonzero(np.diff(shown, prepend=False, append=False)).reshape(-1, 2):
+        best = first + scores[first:past].argmax()
+        start, end = float(spans[first, 0]), float(spans[past - 1, 1])
+        time = times[best] if start <= times[best] < end else spans[best].mean().round(3)
+        segments.append(Segment(tag, start, end, rounded(scores[best]), float(time)))
+    return segments
 
 
 def find_segments(tag: str, bag: Bag, scores: np.ndarray, relevant: np.ndarray) -> list[Segment]:
@@ -30,3 +93,22 @@ def find_segments(tag: str, bag: Bag, scores: np.ndarray, relevant: np.ndarray) 
 def rounded(probability: float) -> float:
     """Six significant digits: short to read, and small scores keep their order."""
     return float(f"{probability:.6g}")
+
+
+def _cut(over_time: ScoresOverTime, edges: Sequence[float]) -> ScoresOverTime:
+    """The same scores, with moments divided at `edges`."""
+    if not edges or not over_time.spans[-1, 1]:
+        return over_time
+    edges = np.union1d(over_time.spans, np.clip(edges, 0, over_time.spans[-1, 1])).tolist()
+    spans = np.column_stack([edges[:-1], edges[1:]])
+    rows = moment_at(over_time.spans[:, 0], spans[:, 0])
+    return replace(over_time, spans=spans, times=over_time.times[rows], scores=over_time.scores[rows])
+
+
+def _covered(over_time: ScoresOverTime, ranges: Sequence[Sequence]) -> np.ndarray:
+    """(moments,) bool. An instant covers the moment that it starts."""
+    starts, covered = over_time.spans[:, 0], np.zeros(len(over_time.times), bool)
+    for _, start, end, _ in ranges:
+        first = moment_at(starts, start)
+        covered[first : max(np.searchsorted(starts, end), first + 1)] = True
+    return covered

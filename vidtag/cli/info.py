@@ -10,7 +10,11 @@ from vidtag.text import json_line, printable
 if TYPE_CHECKING:
     from vidtag.model import Model
 
-_FEW_EXAMPLES, _WEAK_AP = 5, 0.6
+_PLAIN = {
+    **dict.fromkeys(["classic", "moments", "histogram", "tamura"], "colour and texture"),
+    "closeups": "close-ups",
+    **{name: name for name in ("name", "motion", "sound")},
+}
 
 
 def info(model: Annotated[Path, Argument(metavar="[MODEL]")] = defaults.MODEL) -> None:
@@ -26,23 +30,23 @@ def info(model: Annotated[Path, Argument(metavar="[MODEL]")] = defaults.MODEL) -
 
 
 def print_figures(model: "Model", as_table: bool = True) -> None:
-    """Each tag's examples and cross-validated figures."""
+    """Each tag's examples, cross-validated figures, and what it relies on."""
+    from vidtag.measures import trust
+
     rows = [
-        {"tag": tag, **figures, "threshold": threshold}
-        for tag, figures, threshold in zip(
-            model.tags, model.figures, model.predictor.thresholds.tolist(), strict=False
-        )
+        {"tag": tag, **figures, "threshold": model.thresholds[tag], "relies_on": model.relies_on.get(tag, [])}
+        for tag, figures in zip(model.tags, model.figures, strict=False)
     ]
     if not as_table:
         print(*map(json_line, rows), sep="\n")
         return
-    lines = [("tag", "examples", "precision", "recall", "AP", "threshold", "")]
+    lines = [["tag", "examples", "precision", "recall", "AP", "threshold", "relies on", "trust"]]
     for row in rows:
-        figures = (
-            "-" if row[name] is None else f"{row[name]:.2f}"
-            for name in ("precision", "recall", "ap", "threshold")
-        )
-        weak = row["examples"] < _FEW_EXAMPLES or (row["ap"] or 0) < _WEAK_AP
-        lines.append((row["tag"], str(row["examples"]), *figures, "needs more examples" * weak))  # type: ignore[arg-type]
+        is_blank, figures = row["tag"] == model.blank, [row["precision"], row["recall"], row["ap"]]
+        numbers = ("-" if each is None else f"{each:.2f}" for each in (*figures, None if is_blank else row["threshold"]))
+        relied = ", ".join(dict.fromkeys(_PLAIN.get(name, "picture") for name in row["relies_on"]))
+        judged = trust(row["examples"], row.get("counter_examples", len(model.trained_on) - row["examples"]), *figures)
+        verdict = f"{judged.words}. {judged.advice}" if judged.advice else judged.words
+        lines.append([row["tag"], str(row["examples"]), *numbers, "no other tag" if is_blank else relied or "-", verdict])
     print_table(lines, figures=range(1, 6))
     print("Precision, recall and AP are cross-validated.")

@@ -3,13 +3,13 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from vidtag import defaults
 from vidtag.cli import options
 from vidtag.cli.info import print_figures
 from vidtag.cli.output import print_table
-from vidtag.text import json_line, printable
+from vidtag.text import count, json_line, printable
 
 if TYPE_CHECKING:
     from vidtag.labels import Labels
@@ -18,12 +18,18 @@ log = logging.getLogger(__name__)
 
 
 def train(
-    videos: options.Videos,
-    tags: options.TagFile = None,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="MODEL", help="Where to save it.")
-    ] = defaults.MODEL,
-    features: options.Features = defaults.FEATURES,
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="VIDEOS... [TAGS...]",
+            help="Folders of videos, and tables of their tags. With no table: folder names, or yt-dlp's files.",
+        ),
+    ],
+    reading: options.Reading,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save it.")] = defaults.MODEL,
+    blank: Annotated[str | None, Option(metavar="TAG", help="The tag that means none of the others.")] = None,
+    describe: options.Describe = None,
+    features: options.Features = None,
     learner: Annotated[str, Option(metavar="L", help=f"One of {options.LEARNERS}.")] = defaults.LEARNER,
     seed: options.Seed = 0,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the tags as understood, and stop.")] = False,
@@ -31,35 +37,26 @@ def train(
     file_column: options.FileColumn = None,
     tag_columns: options.TagColumns = None,
     group_column: options.GroupColumn = None,
-    jobs: options.Jobs = None,
-    cluster: options.Cluster = None,
-    no_cache: options.NoCache = False,
-    weights: options.Weights = None,
 ) -> None:
     """Learn tags from labelled videos, and save a model."""
     from vidtag.labels import read_labels
 
-    as_table = options.is_table(format)
+    as_table, descriptions = options.is_table(format), options.descriptions(describe)
     learner = options.one_of(learner, defaults.LEARNERS, "--learner")
-    labels = read_labels(
-        videos, tags, file_column=file_column, tag_columns=tag_columns or (), group_column=group_column
-    )
+    labels = read_labels(sources, file_column=file_column, tag_columns=tag_columns or (), group_column=group_column)
     log.info("Read %s", labels.description)
     if dry_run:
         _show(labels, as_table)
         return
 
     from vidtag import model_file
-    from vidtag.extraction import Resources
     from vidtag.jobs.train import train_on
 
     model_file.check_target(output)
-    model = train_on(
-        labels, features, learner, seed, Resources(**options.resources(jobs, cluster, no_cache, weights))
-    )
+    model = train_on(labels, features, learner, seed, reading.resources, blank, descriptions)
     model.save(output)
     print_figures(model, as_table)
-    log.info("Saved %s, trained on %s videos.", output, f"{len(model.trained_on):,}")
+    log.info("Saved %s, trained on %s with %s.", output, count(len(model.trained_on), "video"), "+".join(model.features))
     if model.unread:
         log.warning("%d more could not be read.", len(model.unread))
         raise Exit(1)
@@ -68,7 +65,7 @@ def train(
 def _show(labels: "Labels", as_table: bool) -> None:
     for video in labels.videos:
         if as_table:
-            print(printable(f"{video.path}: {'; '.join(video.tags) or '(no tags)'}"))
+            print(printable(f"{video.path}: {video.summary() or '(no tags)'}"))
         else:
             print(json_line({"path": str(video.path), "tags": video.tags}))
     if as_table:

@@ -30,7 +30,7 @@ class View:
         return _with_closeups(whole, tracks[self.closeups]) if self.closeups in tracks else whole
 
 
-def moments(timelines: Iterable[Timeline]) -> Timeline:
+def moments_of(timelines: Iterable[Timeline]) -> Timeline:
     """Cut time wherever a span starts or ends. Each moment is shown by an instance's time, or its middle."""
     timelines = list({id(timeline): timeline for timeline in timelines}.values())
     edges = np.unique(np.concatenate([timeline.spans.ravel() for timeline in timelines]))
@@ -74,7 +74,7 @@ def excerpt(tracks: Tracks, start: float, end: float) -> dict[str, Track]:
 
 
 def _with_closeups(whole: Track, closeups: Track) -> Track:
-    grid = moments([closeups.timeline, whole.timeline])
+    grid = moments_of([closeups.timeline, whole.timeline])
     parts = (resample(track.vectors, track.timeline, grid) for track in (whole, closeups))
     vectors = np.nansum(list(parts), axis=0, dtype=np.float32)
     return Track(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6), grid)

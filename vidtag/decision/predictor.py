@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vidtag.bags import Timeline, Track
-from vidtag.decision.moments import Tracks, View, moments, resample
+from vidtag.decision.moments import Tracks, View, moments_of, resample
 from vidtag.scoring import Scorer, sigmoid
 
 WHOLE_SHARE = 0.5
@@ -132,7 +132,7 @@ def line_up(
     keyframes: Timeline,
 ) -> tuple[Timeline, np.ndarray]:
     """A video's m moments, and its evidence: (1 + m, kinds, tags), NaN where a track is missing."""
-    grid = moments([keyframes, *(track.timeline for track in tracks if track)])
+    grid = moments_of([keyframes, *(track.timeline for track in tracks if track)])
     slices = kind_slices(sources)
     evidence = np.full((1 + len(grid.times), slices[-1].stop, n_tags), np.nan, np.float32)
     for kinds, track, scored in zip(slices, tracks, scores, strict=True):

@@ -20,7 +20,7 @@ from vidtag.jobs.dataset import Dataset, gather
 from vidtag.jobs.train import fit
 from vidtag.labels import Labels, Source, read_labels
 from vidtag.learners import create
-from vidtag.learners.folds import make_folds
+from vidtag.decision.folds import make_folds
 from vidtag.model import Model, load
 from vidtag.text import count, quoted, some, tag_key
 

@@ -1,8 +1,9 @@
 """Labelled videos as bags, with their tags and groups."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -10,10 +11,11 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from vidtag.bags import Bag
+from vidtag.decision.moments import Tracks, excerpt
 from vidtag.errors import VidtagError
 from vidtag.extraction import Resources, extract
 from vidtag.features import FeatureSet
-from vidtag.labels import LabelledVideo, Labels
+from vidtag.labels import LabelledVideo, Labels, TimeRange
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +84,50 @@ def assemble(videos: list[LabelledVideo], bags: list[Bag], tags: list[str], feat
         for tag in columns.keys() & {*video.tags, *video.denied, *video.unknown}:
             Y[row, columns[tag]], known[row, columns[tag]] = bool(video.has(tag)), video.has(tag) is not None
     return Dataset(videos, bags, tags, Y, known, _groups(videos, bags), features, [])
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """What is learned from: whole videos, and the parts of videos that labelled time ranges mark out."""
+
+    tracks: list[Tracks]
+    Y: np.ndarray
+    """(examples, tags) 1, 0 or NaN."""
+    videos: np.ndarray
+    """(examples,) rows of the dataset."""
+
+
+def examples(dataset: Dataset, blanks: Collection[str] = ()) -> Examples:
+    """Wherever one of the `blanks` is, the tags that are not given are absent."""
+    labels = np.where(dataset.known, dataset.Y, np.nan)
+    columns, is_blank = {tag: i for i, tag in enumerate(dataset.tags)}, np.isin(dataset.tags, list(blanks))
+    found: list[tuple[Tracks, np.ndarray, int]] = []
+    for row, (video, bag) in enumerate(zip(dataset.videos, dataset.bags, strict=True)):
+        whole, ranges = labels[row], [each for each in video.ranges if each.tag in columns]
+        if ranges:
+            placed = [columns[each.tag] for each in ranges if each.present]
+            outside = np.where(whole == 0, 0, np.nan)
+            outside[[column for column in placed if video.is_complete_for(dataset.tags[column])]] = 0
+            for start, end in _parts(ranges, bag.duration):
+                part = outside.copy()
+                for each in ranges:
+                    if each.start <= start and end <= each.end:
+                        part[columns[each.tag]] = each.present
+                if tracks := excerpt(bag.tracks, min(start, bag.duration), min(end, bag.duration)):
+                    found.append((tracks, part, row))
+            whole = np.where(whole == 1, 1, np.nan)
+            whole[placed] = np.nan
+        found.append((bag.tracks, whole, row))
+    found = [example for example in found if not np.isnan(example[1]).all()]
+    Y = np.array([labels for _, labels, _ in found]).reshape(len(found), len(columns))
+    Y[(Y[:, is_blank] == 1).any(axis=1, keepdims=True) & np.isnan(Y)] = 0
+    return Examples([tracks for tracks, _, _ in found], Y, np.array([row for _, _, row in found], int))
+
+
+def _parts(ranges: Sequence[TimeRange], duration: float) -> list[tuple[float, float]]:
+    """The stretches between the ranges' edges, and the ranges that are instants."""
+    edges = sorted({0.0, duration, *(min(edge, duration) for each in ranges for edge in (each.start, each.end))})
+    return [*pairwise(edges), *sorted({(each.start, each.end) for each in ranges if each.start == each.end})]
 
 
 def _groups(videos: Sequence[LabelledVideo], bags: Sequence[Bag]) -> np.ndarray:
