@@ -11,5 +11,8 @@ from vidtag.features.feature_set import WORD_ENCODERS
 encoders = [features.choose(name).words for name in WORD_ENCODERS]
 np.savez(
     Path(words.__file__).with_name(words.EMBEDDINGS),
-    **{each.fingerprint: words.embed_words(each, words.everyday_words()).astype(np.float16) for each in encoders},
+    **{
+        each.fingerprint: words.embed_words(each, words.everyday_words()).astype(np.float16)
+        for each in encoders
+    },
 )

@@ -111,10 +111,21 @@ class Model:
         said = self.trained_on.get(bag.digest) or self.held_back.get(bag.digest)
         scores = dict(zip(self.tags, map(rounded, found.scores.tolist()), strict=True))
         guesses = [self.tags[column] for column in np.flatnonzero(found.chosen)]
-        tags, segments = tags_and_segments(scores, guesses, found.over_time, self.thresholds, said, self.blank)
+        tags, segments = tags_and_segments(
+            scores, guesses, found.over_time, self.thresholds, said, self.blank
+        )
         source: Any = "label" if said else "model"
         result = TagResult(
-            str(path), bag.status, bag.message, bag.duration, scores, tags, segments, source, bag.recorded, found.over_time
+            str(path),
+            bag.status,
+            bag.message,
+            bag.duration,
+            scores,
+            tags,
+            segments,
+            source,
+            bag.recorded,
+            found.over_time,
         )
         return TaggedVideo(result, bag, found.keyframes)
 
@@ -135,17 +146,19 @@ class Model:
         return Prediction(scores, chosen, keyframes, ScoresOverTime(self.tags, spans, grid.times, moments))
 
     def score_keyframes(self, vectors: Mapping[str, np.ndarray]) -> np.ndarray:
-        """(n, tags) probabilities of the stacked keyframes of any videos, from each track's (n, d) vectors."""
+        """(n, tags) probabilities of any videos' stacked keyframes, from each track's (n, d) vectors."""
         return self._with_blank(self.predictor.instances(vectors))
 
     def feature_set(self, weights: Path | None = None) -> feature_table.FeatureSet:
         """The features that describe new videos as the training videos were described."""
-        return feature_table.restore(dict(zip(self.features, self.fingerprint.split("+"), strict=True)), weights)
+        return feature_table.restore(
+            dict(zip(self.features, self.fingerprint.split("+"), strict=True)), weights
+        )
 
     def with_thresholds(
         self, threshold: float | Mapping[str, float] | None = None, *, recall: float | None = None
     ) -> "Model":
-        """A copy with a `threshold` for every tag or for some, or with those that find a share of each tag's videos."""
+        """A copy with a `threshold` for all tags or some, or with those that reach a `recall`."""
         thresholds = self.thresholds | ({} if recall is None else self._thresholds_for(recall))
         spelled = {tag_key(tag): tag for tag in self.tags if tag != self.blank}
         every = dict.fromkeys(spelled, threshold) if threshold is not None else {}
@@ -173,7 +186,7 @@ class Model:
         return [edge for segment in segments for edge in (segment.start, segment.end)]
 
     def _thresholds_for(self, recall: float) -> dict[str, float]:
-        """The k-th lowest of n held-out examples is above a new one k times in n + 1. Untested tags borrow."""
+        """A new example is below the k-th lowest of n held out k times in n + 1. Untested tags borrow."""
         if not (isinstance(recall, Real) and 0 < recall <= 1):
             raise VidtagError(f"The recall is a number above 0 and up to 1, such as 0.95, not {recall!r}.")
         held, tags = self.held_out, [tag for tag in self.tags if tag != self.blank]
@@ -181,8 +194,8 @@ class Model:
         examples = [np.sort(row[~np.isnan(row)]) for row in found[: len(tags)]]
         if not sum(map(len, examples)):
             raise VidtagError(
-                "A recall needs the held-out scores of a model trained on two or more examples a tag, and this "
-                "one has none. Train it (again), or give a threshold."
+                "A recall needs the held-out scores of a model trained on two or more examples a tag, "
+                "and this one has none. Train it (again), or give a threshold."
             )
         everyone = np.sort(np.concatenate(examples))
         thresholds = {}
@@ -190,7 +203,9 @@ class Model:
             scores = own if len(own) else everyone
             rank = (1 - recall) * (len(scores) + 1)
             # Too few examples to promise so much: go below the lowest of them.
-            thresholds[tag] = float(scores[min(int(rank), len(scores)) - 1] if rank >= 1 else scores[0] * rank)
+            thresholds[tag] = float(
+                scores[min(int(rank), len(scores)) - 1] if rank >= 1 else scores[0] * rank
+            )
         return thresholds
 
 
@@ -224,7 +239,9 @@ def from_words(
     for word in filter(None, map(str.strip, given)):
         spellings.setdefault(tag_key(word), word)
     if not 0 < len(spellings) <= MAX_WORDS:
-        raise VidtagError(f'Give from 1 to {MAX_WORDS:,} tags, as in "dog,beach,night", not {len(spellings):,}.')
+        raise VidtagError(
+            f'Give from 1 to {MAX_WORDS:,} tags, as in "dog,beach,night", not {len(spellings):,}.'
+        )
     described = {}
     for tag, text in (descriptions or {}).items():
         if tag_key(tag) not in spellings:
@@ -240,7 +257,9 @@ def from_words(
     names += [blank] if blank else []
     fingerprint = "+".join(features.fingerprints.values())
     thresholds = dict.fromkeys(names, 0.5)
-    return Model(names, features.names, fingerprint, "tag names", predictor, thresholds, blank, descriptions=described)
+    return Model(
+        names, features.names, fingerprint, "tag names", predictor, thresholds, blank, descriptions=described
+    )
 
 
 def is_blank_word(tag: str) -> bool:

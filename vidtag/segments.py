@@ -38,12 +38,16 @@ def tags_and_segments(
     over_time = _cut(over_time, [edge for each in ranges for edge in each[1:3]])
 
     def is_open(tag: str) -> bool:
-        return tag not in said.get("denied", ()) and (tag in said.get("unknown", ()) or not said.get("complete", True))
+        return tag not in said.get("denied", ()) and (
+            tag in said.get("unknown", ()) or not said.get("complete", True)
+        )
 
     found = {}
     for tag in dict.fromkeys([*said["tags"], *(tag for tag in guesses if tag != blank and is_open(tag))]):
         curve = over_time.scores[:, columns[tag]] if tag in columns else np.ones(len(over_time.times))
-        present, denied = (_covered(over_time, [r for r in ranges if r[0] == tag and r[3] == kind]) for kind in (True, False))
+        present, denied = (
+            _covered(over_time, [r for r in ranges if r[0] == tag and r[3] == kind]) for kind in (True, False)
+        )
         if tag == blank or tag not in columns:
             shown = present if present.any() else ~denied
         elif present.any():
@@ -60,7 +64,9 @@ def tags_and_segments(
     return tags, sorted((segment for tag in tags for segment in found[tag]), key=lambda each: each.start)
 
 
-def time_ranges(tag: str, spans: np.ndarray, times: np.ndarray, scores: np.ndarray, shown: np.ndarray) -> list[Segment]:
+def time_ranges(
+    tag: str, spans: np.ndarray, times: np.ndarray, scores: np.ndarray, shown: np.ndarray
+) -> list[Segment]:
     """Join neighbouring moments that are `shown`. Each array has a row for each moment."""
     segments = []
     for first, past in np.flatnonzero(np.diff(shown, prepend=False, append=False)).reshape(-1, 2):

@@ -43,10 +43,23 @@ def print_figures(model: "Model", as_table: bool = True) -> None:
     lines = [["tag", "examples", "precision", "recall", "AP", "threshold", "relies on", "trust"]]
     for row in rows:
         is_blank, figures = row["tag"] == model.blank, [row["precision"], row["recall"], row["ap"]]
-        numbers = ("-" if each is None else f"{each:.2f}" for each in (*figures, None if is_blank else row["threshold"]))
+        numbers = (
+            "-" if each is None else f"{each:.2f}"
+            for each in (*figures, None if is_blank else row["threshold"])
+        )
         relied = ", ".join(dict.fromkeys(_PLAIN.get(name, "picture") for name in row["relies_on"]))
-        judged = trust(row["examples"], row.get("counter_examples", len(model.trained_on) - row["examples"]), *figures)
+        judged = trust(
+            row["examples"], row.get("counter_examples", len(model.trained_on) - row["examples"]), *figures
+        )
         verdict = f"{judged.words}. {judged.advice}" if judged.advice else judged.words
-        lines.append([row["tag"], str(row["examples"]), *numbers, "no other tag" if is_blank else relied or "-", verdict])
+        lines.append(
+            [
+                row["tag"],
+                str(row["examples"]),
+                *numbers,
+                "no other tag" if is_blank else relied or "-",
+                verdict,
+            ]
+        )
     print_table(lines, figures=range(1, 6))
     print("Precision, recall and AP are cross-validated.")

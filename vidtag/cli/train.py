@@ -22,11 +22,13 @@ def train(
         list[str],
         Argument(
             metavar="VIDEOS... [TAGS...]",
-            help="Folders of videos, and tables of their tags. With no table: folder names, or yt-dlp's files.",
+            help="Folders of videos, and tables of their tags. With no table, folder names are the tags.",
         ),
     ],
     reading: options.Reading,
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save it.")] = defaults.MODEL,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="MODEL", help="Where to save it.")
+    ] = defaults.MODEL,
     blank: Annotated[str | None, Option(metavar="TAG", help="The tag that means none of the others.")] = None,
     describe: options.Describe = None,
     features: options.Features = None,
@@ -43,7 +45,9 @@ def train(
 
     as_table, descriptions = options.is_table(format), options.descriptions(describe)
     learner = options.one_of(learner, defaults.LEARNERS, "--learner")
-    labels = read_labels(sources, file_column=file_column, tag_columns=tag_columns or (), group_column=group_column)
+    labels = read_labels(
+        sources, file_column=file_column, tag_columns=tag_columns or (), group_column=group_column
+    )
     log.info("Read %s", labels.description)
     if dry_run:
         _show(labels, as_table)
@@ -56,7 +60,12 @@ def train(
     model = train_on(labels, features, learner, seed, reading.resources, blank, descriptions)
     model.save(output)
     print_figures(model, as_table)
-    log.info("Saved %s, trained on %s with %s.", output, count(len(model.trained_on), "video"), "+".join(model.features))
+    log.info(
+        "Saved %s, trained on %s with %s.",
+        output,
+        count(len(model.trained_on), "video"),
+        "+".join(model.features),
+    )
     if model.unread:
         log.warning("%d more could not be read.", len(model.unread))
         raise Exit(1)

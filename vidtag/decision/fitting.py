@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 from vidtag.bags import Timeline, Track
 from vidtag.decision.folds import N_FOLDS, Fold, held_out, make_folds, tested_pairs
 from vidtag.decision.moments import Tracks, View
-from vidtag.decision.predictor import Predictor, Scores, Source, kind_slices, line_up
+from vidtag.decision.predictor import Predictor, Scores, Source, line_up
 from vidtag.decision.stacking import Kind, fit_stack
 from vidtag.decision.words import Names, fit_examples
 from vidtag.features import CLASSIC
@@ -29,7 +29,13 @@ _THREADS = ThreadpoolController()
 
 class Learner(Protocol):
     def cross_fit(
-        self, bags: Sequence[np.ndarray], Y: np.ndarray, groups: np.ndarray, folds: Sequence[Fold], *, embedding: bool
+        self,
+        bags: Sequence[np.ndarray],
+        Y: np.ndarray,
+        groups: np.ndarray,
+        folds: Sequence[Fold],
+        *,
+        embedding: bool,
     ) -> tuple[Scorer, list[Scores]]: ...
 
 
@@ -87,10 +93,16 @@ def fit(
     sway = np.maximum(stack.odds.weights * np.einsum("nkt,nt->kt", whole - stack.absent, Y == 1), 0)
     sway = np.where((Y == 1).any(axis=0), sway, (kinds == Kind.NAME)[:, None])
     sway /= np.maximum(sway.sum(axis=0), 1e-9)
-    owners = [None if kind in (Kind.NAME, Kind.CONTRAST) else part.source.view for part in parts for kind in part.kinds]
+    owners = [
+        None if kind in (Kind.NAME, Kind.CONTRAST) else part.source.view
+        for part in parts
+        for kind in part.kinds
+    ]
     reliance = {view: sway[[owner == view for owner in owners]].sum(axis=0) for view in owners}
     predictor = Predictor(tuple(part.source for part in parts), stack)
-    return Fitted(predictor, _thresholds(np.where(np.isnan(Y), np.nan, probabilities), Y), probabilities, reliance)
+    return Fitted(
+        predictor, _thresholds(np.where(np.isnan(Y), np.nan, probabilities), Y), probabilities, reliance
+    )
 
 
 def _views(features: Collection[str], names: tuple[str, Names] | None) -> tuple[View, ...]:
@@ -98,7 +110,10 @@ def _views(features: Collection[str], names: tuple[str, Names] | None) -> tuple[
     classic = tuple(name for name in features if name in CLASSIC)
     host = names[0] if names and names[0] in features and CLOSEUPS in features else None
     single = [name for name in features if name not in classic and not (host and name == CLOSEUPS)]
-    return (*[View(classic)] * bool(classic), *(View((name,), CLOSEUPS if name == host else None) for name in single))
+    return (
+        *[View(classic)] * bool(classic),
+        *(View((name,), CLOSEUPS if name == host else None) for name in single),
+    )
 
 
 def _is_embedding(view: View) -> bool:
@@ -118,7 +133,13 @@ class _Training:
     """Held-out scores for any set of views. Each learner is fitted once, however many sets are tried."""
 
     def __init__(
-        self, learner: Learner, videos: Sequence[Tracks], Y: np.ndarray, groups: np.ndarray, folds: list[Fold], names: tuple[str, Names] | None
+        self,
+        learner: Learner,
+        videos: Sequence[Tracks],
+        Y: np.ndarray,
+        groups: np.ndarray,
+        folds: list[Fold],
+        names: tuple[str, Names] | None,
     ) -> None:
         self.learner, self.videos, self.Y = learner, videos, Y
         self.groups, self.folds, self.names = groups, folds, names
@@ -190,7 +211,9 @@ class _Training:
 
         def evidence(scorer: Scorer, scores: Sequence[Scores], *kinds: Kind) -> _Evidence:
             by_row = dict(zip(rows.tolist(), scores, strict=True))
-            return _Evidence(Source(view, scorer, len(kinds)), kinds, tracks, list(map(by_row.get, range(len(tracks)))))
+            return _Evidence(
+                Source(view, scorer, len(kinds)), kinds, tracks, list(map(by_row.get, range(len(tracks))))
+            )
 
         if not bags:
             return []
@@ -206,7 +229,9 @@ class _Training:
         means, tagged = np.array([bag.mean(axis=0) for bag in bags]), (Y == 1).astype(np.float32)
 
         def examples(train: np.ndarray | slice) -> Scorer:
-            return fit_examples(tagged[train].T @ means[train] / np.maximum(tagged[train].sum(axis=0), 1)[:, None], names)
+            return fit_examples(
+                tagged[train].T @ means[train] / np.maximum(tagged[train].sum(axis=0), 1)[:, None], names
+            )
 
         def predict(train: np.ndarray, test: np.ndarray) -> list[Scores]:
             part, blank = examples(train), np.tile(np.where(tagged[train].any(axis=0), 0, np.nan), len(kinds))
@@ -214,7 +239,9 @@ class _Training:
 
         scorer, found = examples(slice(None)), held_out(folds, predict)
         scores = [found.get(row) for row in range(len(bags))]
-        parts.append(evidence(scorer, _completed(scorer, bags, scores, np.tile(Y, len(kinds)), False), *kinds))
+        parts.append(
+            evidence(scorer, _completed(scorer, bags, scores, np.tile(Y, len(kinds)), False), *kinds)
+        )
         if names:
             scorer = names.scorer((tagged.T @ tagged == 0) & ~np.eye(Y.shape[1], dtype=bool))
             parts.append(evidence(scorer, list(map(scorer.score, bags)), Kind.NAME))
@@ -225,18 +252,29 @@ _ONE_MOMENT = Timeline(np.zeros(1), np.array([[0.0, 1.0]]), np.zeros(1, int))
 
 
 def _completed(
-    scorer: Scorer, bags: list[np.ndarray], held: Sequence[Scores | None], Y: np.ndarray, tested: np.ndarray | bool
+    scorer: Scorer,
+    bags: list[np.ndarray],
+    held: Sequence[Scores | None],
+    Y: np.ndarray,
+    tested: np.ndarray | bool,
 ) -> list[Scores]:
     """Fill the gaps in held-out scores from the final scorer.
 
     Where a pair could be `tested`, the learner left the video out of its sample, and the final score is as
     good as held out. Elsewhere it is moved towards the scores of the videos that lack the tag.
     """
-    final = [scores if scores and not np.isnan(scores[0]).any() else scorer.score(bag) for bag, scores in zip(bags, held, strict=True)]
-    without = np.sum([whole for whole, _ in final], axis=0, where=Y == 0) / np.maximum((Y == 0).sum(axis=0), 1)
+    final = [
+        scores if scores and not np.isnan(scores[0]).any() else scorer.score(bag)
+        for bag, scores in zip(bags, held, strict=True)
+    ]
+    without = np.sum([whole for whole, _ in final], axis=0, where=Y == 0) / np.maximum(
+        (Y == 0).sum(axis=0), 1
+    )
     shares, completed = np.where(np.broadcast_to(tested, Y.shape), 1, UNTESTED_SHARE), []
     for given, scores, share in zip(held, final, shares, strict=True):
         whole, each = (without + share * (part - without) for part in scores)
         missing = np.isnan(given[0]) if given else np.True_
-        completed.append((np.where(missing, whole, (given or scores)[0]), np.where(missing, each, (given or scores)[1])))
+        completed.append(
+            (np.where(missing, whole, (given or scores)[0]), np.where(missing, each, (given or scores)[1]))
+        )
     return completed

@@ -59,7 +59,7 @@ def resample(values: np.ndarray, timeline: Timeline, onto: Timeline) -> np.ndarr
 
 
 def excerpt(tracks: Tracks, start: float, end: float) -> dict[str, Track]:
-    """The instances that stand for a time range: those with a span of which it holds half, or that holds half of it."""
+    """The instances with a span that shares half of itself, or half of the range, with a time range."""
     timelines: dict[int, tuple[np.ndarray, Timeline]] = {}
     for timeline in {id(track.timeline): track.timeline for track in tracks.values()}.values():
         starts, ends = timeline.spans.T
@@ -70,7 +70,9 @@ def excerpt(tracks: Tracks, start: float, end: float) -> dict[str, Track]:
         times = spans[np.unique(rows, return_index=True)[1]].mean(axis=1)
         timelines[id(timeline)] = kept, Timeline(times, spans, rows)
     parts = {name: (track, *timelines[id(track.timeline)]) for name, track in tracks.items()}
-    return {name: Track(track.vectors[kept], part) for name, (track, kept, part) in parts.items() if len(kept)}
+    return {
+        name: Track(track.vectors[kept], part) for name, (track, kept, part) in parts.items() if len(kept)
+    }
 
 
 def _with_closeups(whole: Track, closeups: Track) -> Track:

@@ -38,7 +38,7 @@ WIDEST_GAP = 8
 LEAST_LIFT = 0.02
 """Two clear tags both stand, even if they never met."""
 MISSED = 0.4
-"""Over the number of other kinds of video seen: the share of a tag's videos that may be taken for strangers."""
+"""This over the number of other kinds seen is the share of a tag's videos that may be doubted."""
 SPREAD_EXAMPLES = 20
 
 
@@ -132,7 +132,7 @@ class _SparseLift:
 
 def _classes(whole: np.ndarray, Y: np.ndarray) -> _Classes:
     """The spread is pooled over the tags. With no counter-example, their mean is taken to be 0."""
-    positive, negative = ((Y == label)[:, None] & ~np.isnan(whole) for label in (1, 0))
+    positive, negative = ((label == Y)[:, None] & ~np.isnan(whole) for label in (1, 0))
     without = _mean(whole, negative, 0)
     own, examples = _mean(whole - without, positive, 0), positive.sum(axis=0)
     usual = _mean(own, examples > 0, 1)[:, None]
@@ -149,7 +149,9 @@ def _novelty(whole: np.ndarray, Y: np.ndarray, classes: _Classes, kinds: np.ndar
     grows as the log likelihood ratio of the two classes does, so it vanishes for a tag that pictures do not
     show. The more other tags and untagged videos training had, the later it begins.
     """
-    used = np.isin(kinds, [Kind.LIKENESS, Kind.CONTRAST])[:, None] & ((Y == 0).any(axis=0) | (kinds == Kind.LIKENESS)[:, None])
+    used = np.isin(kinds, [Kind.LIKENESS, Kind.CONTRAST])[:, None] & (
+        (Y == 0).any(axis=0) | (kinds == Kind.LIKENESS)[:, None]
+    )
     if not used.any():
         return None
     weights = used * classes.gap / classes.spread**2  # a naive Bayes discriminant
@@ -163,13 +165,17 @@ def _novelty(whole: np.ndarray, Y: np.ndarray, classes: _Classes, kinds: np.ndar
     usual, error = _mean(own, examples > 0, 0), ERR * spread / np.sqrt(np.maximum(examples, 1))
     gap = np.maximum(np.clip(usual, own - error, own + error), 0) * (examples > 1)
     negative = Y == 0
-    others = (positive.T.astype(np.float32) @ negative > 0).sum(axis=0) + negative[~positive.any(axis=1)].sum(axis=0)
+    others = (positive.T.astype(np.float32) @ negative > 0).sum(axis=0) + negative[~positive.any(axis=1)].sum(
+        axis=0
+    )
     lowest = gap + spread * ndtri(MISSED / np.maximum(others, 2))
     slope = gap / spread**2
     return Linear(-slope * weights, slope * (lowest + (weights * classes.without).sum(axis=0)))
 
+
 RATIO = 1.5
 ERR = 1.0
+
 
 def _mean(values: np.ndarray, where: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:
     """0 where there is nothing to average."""

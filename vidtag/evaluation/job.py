@@ -12,6 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from vidtag import defaults
+from vidtag.decision.folds import make_folds
 from vidtag.errors import VidtagError
 from vidtag.evaluation.results import Evaluation, Predictions
 from vidtag.extraction import ResourceOptions, Resources
@@ -20,7 +21,6 @@ from vidtag.jobs.dataset import Dataset, gather
 from vidtag.jobs.train import fit
 from vidtag.labels import Labels, Source, read_labels
 from vidtag.learners import create
-from vidtag.decision.folds import make_folds
 from vidtag.model import Model, load
 from vidtag.text import count, quoted, some, tag_key
 

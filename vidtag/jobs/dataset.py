@@ -126,7 +126,9 @@ def examples(dataset: Dataset, blanks: Collection[str] = ()) -> Examples:
 
 def _parts(ranges: Sequence[TimeRange], duration: float) -> list[tuple[float, float]]:
     """The stretches between the ranges' edges, and the ranges that are instants."""
-    edges = sorted({0.0, duration, *(min(edge, duration) for each in ranges for edge in (each.start, each.end))})
+    edges = sorted(
+        {0.0, duration, *(min(edge, duration) for each in ranges for edge in (each.start, each.end))}
+    )
     return [*pairwise(edges), *sorted({(each.start, each.end) for each in ranges if each.start == each.end})]
 
 

@@ -45,7 +45,9 @@ def train(
     **options: Unpack[ResourceOptions],
 ) -> Model:
     """Learn the tags of videos, from tag files, a dict or a DataFrame, or else from folder names."""
-    labels = read_labels(videos, tags, file_column=file_column, tag_columns=tag_columns, group_column=group_column)
+    labels = read_labels(
+        videos, tags, file_column=file_column, tag_columns=tag_columns, group_column=group_column
+    )
     return train_on(labels, features, learner, seed, Resources(**options), blank, descriptions)
 
 
@@ -66,7 +68,10 @@ def train_on(
     if test:
         log.info("Left %d videos of the test split for `vidtag evaluate`.", len(test))
     _described(labels.tags, descriptions, chosen)
-    blanks, counts = _blanks(labels.tags, training, blank), Counter(t for video in training for t in video.tags)
+    blanks, counts = (
+        _blanks(labels.tags, training, blank),
+        Counter(t for video in training for t in video.tags),
+    )
     if not chosen.words and not any(video.ranges for video in training):
         _require([t for t in labels.tags if MIN_EXAMPLES <= counts[t] < len(training) and t not in blanks])
     dataset = gather(replace(labels, videos=training), chosen, resources)
@@ -89,7 +94,10 @@ def fit(
     parts, added = examples(dataset, blanks), [tag for tag in described if tag not in dataset.tags]
     if added:
         log.info("No video is labelled %s, so the description alone counts.", some(added, 50, quoted))
-    Y, tags = np.hstack([parts.Y, np.full((len(parts.Y), len(added)), np.nan)]), np.array([*dataset.tags, *added], object)
+    Y, tags = (
+        np.hstack([parts.Y, np.full((len(parts.Y), len(added)), np.nan)]),
+        np.array([*dataset.tags, *added], object),
+    )
     kept = ~np.isin(tags, blanks) & (True if encoder else _has_enough(tags, Y, blanks))
     learned = _require(tags[kept].tolist() if len(Y) else [])
     if blanks:
@@ -106,13 +114,20 @@ def fit(
         names=(dataset.features.word_tracks[0], words.read_names(encoder, texts)) if encoder else None,
         select=dataset.features.optional,
     )
-    features = dataset.features.only(name for source in fitted.predictor.sources for name in source.view.names)
+    features = dataset.features.only(
+        name for source in fitted.predictor.sources for name in source.view.names
+    )
     labels, probabilities, thresholds = Y[:, kept], fitted.held_out, fitted.thresholds
     chosen = probabilities >= thresholds
     if blanks:
-        labels = np.column_stack([labels, np.where((Y[:, ~np.isin(tags, blanks)] == 1).any(axis=1), 0, 1 - labels.max(axis=1))])
+        labels = np.column_stack(
+            [labels, np.where((Y[:, ~np.isin(tags, blanks)] == 1).any(axis=1), 0, 1 - labels.max(axis=1))]
+        )
         probabilities = np.column_stack([probabilities, 1 - np.fmax.reduce(probabilities, axis=1)])
-        chosen, thresholds = np.column_stack([chosen, ~chosen.any(axis=1)]), np.append(thresholds, 1 - thresholds.min())
+        chosen, thresholds = (
+            np.column_stack([chosen, ~chosen.any(axis=1)]),
+            np.append(thresholds, 1 - thresholds.min()),
+        )
     names, sizes = [*learned, *blanks[:1]], np.bincount(dataset.groups)
     groups = [group if sizes[group] > 1 else None for group in dataset.groups.tolist()]
     return Model(
@@ -133,10 +148,12 @@ def fit(
 
 
 def _blanks(tags: Sequence[str], videos: Sequence[LabelledVideo], named: str | None) -> list[str]:
-    """The tags that mean "none of the others". A word for it does, unless it mostly stands beside other tags."""
+    """The tags that mean "none of the others". A word for it does, unless it mostly has company."""
     if named is not None:
         if not (found := [tag for tag in tags if tag_key(tag) == tag_key(named)]):
-            raise VidtagError(f"The blank tag {quoted(named)} is not among the tags: {some(tags, 20, quoted)}.")
+            raise VidtagError(
+                f"The blank tag {quoted(named)} is not among the tags: {some(tags, 20, quoted)}."
+            )
         return found
     candidates = set(filter(is_blank_word, tags))
     alone, beside = Counter[str](), Counter[str]()
@@ -146,7 +163,9 @@ def _blanks(tags: Sequence[str], videos: Sequence[LabelledVideo], named: str | N
     return [tag for tag, n in alone.most_common() if n >= beside[tag]] if len(candidates) < len(tags) else []
 
 
-def _described(tags: Sequence[str], descriptions: Mapping[str, str] | None, features: FeatureSet) -> dict[str, str]:
+def _described(
+    tags: Sequence[str], descriptions: Mapping[str, str] | None, features: FeatureSet
+) -> dict[str, str]:
     """By the tags' own spellings."""
     if descriptions and not features.words:
         raise VidtagError("A description needs features that read words, such as the default ones.")
@@ -168,13 +187,15 @@ def _has_enough(tags: np.ndarray, Y: np.ndarray, blanks: Sequence[str]) -> np.nd
 def _require(tags: list[str]) -> list[str]:
     if not tags:
         raise VidtagError(
-            f"No tag can be learned. With these features, a tag needs at least {MIN_EXAMPLES} videos that have "
-            'it, and one that does not. To tag without examples, use `vidtag tag --tags "a,b"`.'
+            f"No tag can be learned. With these features, a tag needs {MIN_EXAMPLES} videos that have it, "
+            'and one that does not. To tag without examples, use `vidtag tag --tags "a,b"`.'
         )
     return tags
 
 
-def _figures(tags: list[str], Y: np.ndarray, probabilities: np.ndarray, chosen: np.ndarray) -> list[dict[str, Any]]:
+def _figures(
+    tags: list[str], Y: np.ndarray, probabilities: np.ndarray, chosen: np.ndarray
+) -> list[dict[str, Any]]:
     return [
         {"examples": each.examples, "counter_examples": each.counter_examples}
         | {
@@ -195,7 +216,9 @@ def _relied_on(reliance: Mapping[View | None, np.ndarray], column: int) -> list[
     return [name for each in names for name in each]
 
 
-def _said(videos: Sequence[LabelledVideo], keys: Iterable[str | None], groups: Iterable[int | None]) -> dict[str, Said]:
+def _said(
+    videos: Sequence[LabelledVideo], keys: Iterable[str | None], groups: Iterable[int | None]
+) -> dict[str, Said]:
     """The person's labels by digest. What was said of copies of one file adds up."""
     found: dict[str, Said] = {}
     for video, digest, group in zip(videos, keys, groups, strict=True):
