@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from vidtag.scoring import NamePrior
-
 LOOK, WIDTH = 12, 96
 BLOCKS = {"histogram": slice(0, LOOK), "siglip": slice(LOOK, LOOK + WIDTH)}
 COMMON = WIDTH - 1  # the direction that all pictures share
@@ -29,11 +27,6 @@ def clips(rng, tags, each, **options):
     """`each` clips for every tag, with exactly one tag a clip."""
     subjects = np.repeat(np.arange(tags), each)
     return [clip(rng, subject, **options) for subject in subjects], np.eye(tags, dtype=bool)[subjects]
-
-
-def names(subjects):
-    """A prior in which tag j is named after `subjects[j]`."""
-    return NamePrior((LOOK, LOOK + WIDTH), np.eye(WIDTH, dtype=np.float32)[:, list(subjects)])
 
 
 def plain(seed, videos=60, signal=5.0):

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from tasks import Task, by_frame_tags
 
+from vidtag.decision.folds import make_folds
 from vidtag.learners import MC2B, NAMES, Learner, RelaxedMIL, create
 from vidtag.learners.cross_fitting import TrainingSet
-from vidtag.learners.folds import make_folds
 from vidtag.scoring import Scorer
 from vidtag.scoring.networks import top_mean
 

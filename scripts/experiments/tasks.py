@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from vidtag import features
+from vidtag.decision.folds import make_folds
 from vidtag.extraction import Resources
 from vidtag.jobs.dataset import gather
 from vidtag.labels import read_labels
 from vidtag.learners.cross_fitting import TrainingSet
-from vidtag.learners.folds import make_folds
 
 BINARY = ("musk1", "musk2", "elephant", "fox", "tiger")
 MULTI_LABEL = ("birds", "scene", "reuters")

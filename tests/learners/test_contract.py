@@ -1,6 +1,5 @@
-"""What every learner promises."""
+"""What every learner promises as a scikit-learn estimator."""
 
-import json
 from functools import cache
 
 import made_up_bags as made_up
@@ -13,22 +12,17 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
 
 from vidtag.errors import VidtagError
-from vidtag.learners import NAMES, RelaxedMIL, create
-from vidtag.scoring import storage
+from vidtag.learners import NAMES, create
 
-pytestmark = [pytest.mark.parametrize("name", [*NAMES, "network"]), pytest.mark.filterwarnings("error")]
+pytestmark = [pytest.mark.parametrize("name", NAMES), pytest.mark.filterwarnings("error")]
 
 BAGS, Y = made_up.plain(0)
 NEW_BAGS, NEW_Y = made_up.plain(1, videos=120)
 
 
-def new(name):
-    return RelaxedMIL(alpha=0.5, hidden_units=5) if name == "network" else create(name)
-
-
 @cache
 def fitted(name):
-    return new(name).fit(BAGS, Y)
+    return create(name).fit(BAGS, Y)
 
 
 @cache
@@ -39,7 +33,8 @@ def probabilities(name):
 def test_it_learns_and_its_probabilities_are_calibrated(name):
     found = probabilities(name)
     assert found.shape == NEW_Y.shape
-    assert fitted(name).score(NEW_BAGS, NEW_Y) == average_precision_score(NEW_Y, found) > 0.85
+    assert fitted(name).score(NEW_BAGS, NEW_Y) == pytest.approx(average_precision_score(NEW_Y, found))
+    assert average_precision_score(NEW_Y, found) > 0.85
     assert abs(found.mean() - NEW_Y.mean()) < 0.08
     assert np.mean((found - NEW_Y) ** 2) < 0.12
     assert np.array_equal(fitted(name).predict(NEW_BAGS), found >= fitted(name).thresholds_)
@@ -59,13 +54,13 @@ def test_a_clone_gives_the_same_model_on_any_number_of_threads(name):
         twin.predict(NEW_BAGS)
     with threadpool_limits(2):
         twin.fit(BAGS, Y)
-    np.testing.assert_equal(storage.flatten(twin.predictor_), storage.flatten(fitted(name).predictor_))
+    np.testing.assert_array_equal(twin.predict_proba(NEW_BAGS), probabilities(name))
 
 
 def test_it_scales_its_own_input_and_leaves_it_unchanged(name):
     units = 2.0 ** np.arange(-20, 20, 5)
     bags = [(bag + 100) * units for bag in BAGS]
-    found = new(name).fit(bags, Y).predict_proba([(bag + 100) * units for bag in NEW_BAGS])
+    found = create(name).fit(bags, Y).predict_proba([(bag + 100) * units for bag in NEW_BAGS])
     assert np.abs(found - probabilities(name)).mean() < 0.02
     assert all(np.array_equal(bag, (was + 100) * units) for bag, was in zip(bags, BAGS, strict=True))
 
@@ -76,25 +71,31 @@ def test_the_order_of_keyframes_and_the_other_bags_do_not_matter(name):
 
 
 def test_grid_search_works(name):
-    search = GridSearchCV(new(name), {"random_state": [0, 1]}, cv=2, scoring="roc_auc", refit=False)
+    search = GridSearchCV(create(name), {"random_state": [0, 1]}, cv=2, scoring="roc_auc", refit=False)
     assert search.fit(BAGS[:40], Y[:40, :2]).best_score_ > 0.75
 
 
-def test_blocks_and_names_are_used_and_survive_storage(name):
+def test_blocks_are_learned_apart_in_any_order(name):
     rng = np.random.default_rng(0)
-    learner = new(name).fit(*made_up.clips(rng, 3, 5), blocks=made_up.BLOCKS, prior=made_up.names(range(3)))
-    description, arrays = storage.flatten(learner.predictor_)
-    restored = storage.restore(json.loads(json.dumps(description)), arrays)
-    bags, labels = made_up.clips(rng, 3, 10)
-    assert np.mean(learner.predict(bags) == labels) > 0.95
-    np.testing.assert_equal(restored.predict(bags[0]), learner.predictor_.predict(bags[0]))
+    training, (bags, labels) = made_up.clips(rng, 3, 5), made_up.clips(rng, 3, 10)
+    for blocks in (made_up.BLOCKS, dict(reversed(made_up.BLOCKS.items()))):
+        assert np.mean(create(name).fit(*training, blocks=blocks).predict(bags) == labels) > 0.9
 
 
-def test_held_out_probabilities_do_not_recognise_twins(name):
+def test_unknown_labels_count_neither_way(name):
+    """Most examples of the first tag are unknown. As counter-examples they would lower its probabilities."""
+    labels = Y.astype(float)
+    labels[24:, 0] = np.nan
+    learner = create(name).fit(BAGS, labels)
+    assert learner.predict_proba(NEW_BAGS)[NEW_Y[:, 0] == 1, 0].mean() > 0.55
+    assert learner.score(BAGS, labels) > 0.9
+
+
+def test_held_out_probabilities_do_not_recognise_copies(name):
     rng = np.random.default_rng(0)
     bags, labels = [rng.standard_normal((2, 30)) for _ in range(40)], rng.random((40, 3)) < 0.5
     twice = np.tile(labels, (2, 1))
-    learner = new(name).fit(bags * 2, twice, groups=[f"film {index % 40}" for index in range(80)])
+    learner = create(name).fit(bags * 2, twice, groups=[f"film {index % 40}" for index in range(80)])
     assert roc_auc_score(twice, learner.held_out_proba_) < 0.65
 
 
@@ -110,7 +111,7 @@ def test_held_out_probabilities_do_not_recognise_twins(name):
     ],
 )
 def test_tiny_and_lopsided_sets_give_probabilities(name, labels, groups):
-    learner = new(name).fit(BAGS[: len(labels)], labels, groups=groups)
+    learner = create(name).fit(BAGS[: len(labels)], labels, groups=groups)
     found = learner.predict_proba(NEW_BAGS[:5])
     assert ((found >= 0) & (found <= 1)).all()
     assert learner.predict(BAGS[: len(labels)]).shape == np.shape(labels)
@@ -119,7 +120,7 @@ def test_tiny_and_lopsided_sets_give_probabilities(name, labels, groups):
 
 
 def test_identical_videos_give_the_share_of_tagged_ones(name):
-    learner = new(name).fit([np.ones((2, 3))] * 12, np.arange(12) < 3)
+    learner = create(name).fit([np.ones((2, 3))] * 12, np.arange(12) < 3)
     assert learner.predict_proba([np.ones((4, 3))]) == pytest.approx(0.27, abs=0.1)
 
 
@@ -138,12 +139,11 @@ def test_identical_videos_give_the_share_of_tagged_ones(name):
         ({"Y": ["cat"] * 60}, "Y holds 'cat'"),
         ({"groups": [1, 2]}, r"groups has shape \(2,\)"),
         ({"blocks": {"siglip": slice(0, 768)}}, "Block 'siglip'"),
-        ({"prior": made_up.names(range(3))}, "The prior has"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(name, change, message):
     with pytest.raises(VidtagError, match=message):
-        new(name).fit(**{"bags": BAGS, "Y": Y} | change)
+        create(name).fit(**{"bags": BAGS, "Y": Y} | change)
 
 
 def test_bags_of_another_width_are_refused(name):

@@ -115,11 +115,9 @@ def test_a_tag_that_cannot_be_learned_scores_zero_and_has_no_held_out_score(name
 
 @every_learner
 @pytest.mark.parametrize("embedding", [False, True])
-def test_identical_videos_score_alike(name, embedding):
+def test_identical_videos_teach_nothing(name, embedding):
     scorer = cross_fit(name, np.ones((6, 2, 3)), np.eye(2)[[0, 1] * 3], folds=3, embedding=embedding)[0]
-    np.testing.assert_allclose(
-        *(scorer.score(np.full((2, 3), value))[0] for value in (1.0, 5.0)), equal_nan=False
-    )
+    assert not scorer.instances(np.array([[1.0, 1, 1], [5, 0, 5]])).any()
 
 
 def test_each_tag_gets_its_own_alpha_and_all_stay_on_the_scale_of_the_labels():

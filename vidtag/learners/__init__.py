@@ -2,7 +2,7 @@
 
 from vidtag import defaults
 from vidtag.errors import VidtagError
-from vidtag.learners.base import MIN_EXAMPLES, Learner
+from vidtag.learners.base import Learner
 from vidtag.learners.checks import check_seed
 from vidtag.learners.krm import KRM
 from vidtag.learners.mc2b import MC2B, l21_minmax
@@ -14,7 +14,6 @@ __all__ = [
     "KRM",
     "MC2B",
     "MIMLSVM",
-    "MIN_EXAMPLES",
     "NAMES",
     "SML",
     "FrameSVM",

@@ -1,52 +1,43 @@
-"""What every learner shares: input checks, scaling, the name prior, calibration and thresholds."""
+"""What every learner shares: the fold loop around its method, and scikit-learn's interface around that."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import average_precision_score
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
+from vidtag.bags import Timeline, Track
+from vidtag.decision import fitting
+from vidtag.decision.folds import Fold
 from vidtag.learners import cross_fitting
-from vidtag.learners.assembly import assemble
-from vidtag.learners.checks import check_bags, check_columns, check_groups, check_labels, check_seed
-from vidtag.learners.cross_fitting import Fold, Scores, Trainer
-from vidtag.learners.folds import TrainingSet, make_folds, testable
-from vidtag.learners.naming import fit_names
+from vidtag.learners.checks import check_bags, check_blocks, check_groups, check_labels, check_seed
+from vidtag.learners.cross_fitting import Scores, Trainer, TrainingSet
 from vidtag.learners.preparation import fit_standardiser, within_budget
-from vidtag.learners.scaling import embedding_columns, mean_embeddings, scalings
-from vidtag.learners.twins import join_twins
-from vidtag.scoring import NamePrior, Scorer
+from vidtag.measures import measures
 from vidtag.scoring.scorer import TrackScorer, Transform
-from vidtag.scoring.view import Scaling, View
-
-log = logging.getLogger(__name__)
-
-MIN_EXAMPLES = 2
-"""With fewer, none of a tag's examples can be held out while another is learned from."""
-N_FOLDS = 5
 
 THREADS = ThreadpoolController()
-"""Linear algebra rounds differently on several threads, so the shared steps of a fit run on one."""
+"""Linear algebra rounds differently on several threads, so a fit runs on one."""
 
 
 class Learner(ClassifierMixin, BaseEstimator, ABC):
-    """Bags are lists of (n_i, d) arrays; Y is (bags, tags) of 0 and 1, or (bags,) for one tag.
+    """A method lists its `settings` and has a `_trainer`. `fit` puts the decision model around `cross_fit`.
+
+    Bags are lists of (n_i, d) arrays. Y is (bags, tags) of 0, 1 and NaN for unknown, or (bags,) for one tag.
 
     Attributes:
         predictor_: All that is needed to score a bag.
         thresholds_: (tags,) the probability from which each tag is chosen.
         held_out_proba_: (bags, tags) probabilities from scorers and a calibration that saw nothing of the
-            bag's group. A row is NaN where the learner sampled the bag out, or nothing could be held out.
+            bag's group, or NaN where the other groups could not teach the tag.
     """
 
     random_state: int
-
     budget: ClassVar[tuple[int, int] | None] = None
     """The most videos and frames to train on, for a method whose cost grows faster than its input."""
 
@@ -59,7 +50,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         return None
 
     @abstractmethod
-    def _trainer(self, data: cross_fitting.TrainingSet) -> Trainer:
+    def _trainer(self, data: TrainingSet) -> Trainer:
         """How to train on any part of the scaled `data`. Work that needs no labels is done here, once."""
 
     def cross_fit(
@@ -87,15 +78,17 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         """
         settings, seed = self.settings(), check_seed(self.random_state)
         with THREADS.limit(limits=1):
-            data = cross_fitting.TrainingSet(list(bags), np.asarray(Y, float), np.asarray(groups))
-            transforms: tuple[Transform, ...] = (fit_standardiser(data.bags, embedding),)
-            scaled = [transforms[0].apply(bag) for bag in data.bags]
-            if expansion := self._expansion(scaled, embedding):
+            standardiser = fit_standardiser(bags, embedding)
+            labels = np.where(standardiser.factor.any(), Y, np.nan)  # identical videos teach nothing
+            data = TrainingSet([standardiser.apply(bag) for bag in bags], labels, np.asarray(groups))
+            transforms: tuple[Transform, ...] = (standardiser,)
+            if expansion := self._expansion(data.bags, embedding):
                 transforms += (expansion,)
-                scaled = np.split(expansion.apply(np.concatenate(scaled)), np.cumsum(data.sizes)[:-1])
-            kept, sample = np.arange(len(scaled)), cross_fitting.TrainingSet(scaled, data.Y, data.groups)
-            if self.budget:
-                kept, sample = within_budget(sample, *self.budget, seed)
+                stacked = expansion.apply(np.concatenate(data.bags))
+                data = replace(data, bags=np.split(stacked, data.sizes.cumsum()[:-1]))
+            kept, sample = (
+                within_budget(data, *self.budget, seed) if self.budget else (np.arange(len(bags)), data)
+            )
             among = [
                 (np.isin(kept, rows).nonzero()[0], np.isin(kept, test).nonzero()[0]) for rows, test in folds
             ]
@@ -103,7 +96,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
                 self._trainer(sample),
                 settings,
                 sample,
-                [scaled[row] for row in kept],
+                data.subset(kept).bags,
                 [fold for fold in among if all(map(len, fold))],
             )
         found, unknown = dict(zip(kept.tolist(), tested, strict=True)), np.full(data.Y.shape[1], np.nan)
@@ -120,7 +113,6 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         *,
         groups: ArrayLike | None = None,
         blocks: dict[str, slice] | None = None,
-        prior: NamePrior | None = None,
     ) -> Self:
         """Learn the tags.
 
@@ -128,58 +120,29 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             groups: (bags,) equal for bags that must not be tested against each other.
             blocks: The columns of each feature, from `vidtag.features.blocks`. Colour and texture are then
                 learned apart from each encoder, and each tag weighs the results in its own way.
-            prior: What the tags' names say, from `vidtag.names.name_prior`.
         """
         arrays = check_bags(bags)
-        labels = check_labels(Y, len(arrays))
-        check_columns(arrays[0].shape[1], labels.shape[1], blocks, prior)
-        related = check_groups(groups, len(arrays))
-        embedding = embedding_columns(blocks, arrays[0].shape[1])
-        with THREADS.limit(limits=1):
-            views = scalings(arrays, blocks, prior)
-            if embedding:
-                related = join_twins(mean_embeddings(arrays, embedding), labels, related)
-
-        data = self._split(arrays, labels, related)
-        validated = testable(labels, data.folds).any()
-        if not validated:
-            log.warning("No tag can be tested: that takes videos with it, and without it, from two groups.")
-            data = self._split(arrays, labels, np.arange(len(arrays)))
-        evidence = [self._fit_view(scaling, data) for scaling in views]
-        with THREADS.limit(limits=1):
-            if prior:
-                evidence.append(fit_names(prior, data))
-            self.predictor_, held_out = assemble(evidence, data, embedding)
-
-        self.held_out_proba_ = held_out if validated else np.full_like(held_out, np.nan)
-        self.thresholds_ = self.predictor_.thresholds
+        labels, related = check_labels(Y, len(arrays)), check_groups(groups, len(arrays))
+        self._blocks = check_blocks(blocks, arrays[0].shape[1])
+        videos = [self._tracks(bag)[0] for bag in arrays]
+        fitted = fitting.fit(
+            self, videos, labels, related, list(self._blocks), seed=check_seed(self.random_state)
+        )
+        self.predictor_, self.thresholds_ = fitted.predictor, fitted.thresholds
+        self.held_out_proba_ = fitted.held_out
         self.n_features_in_ = arrays[0].shape[1]
         self.classes_ = [np.array([0, 1])] * labels.shape[1]
         self._one_dimensional = np.ndim(Y) == 1
         return self
 
-    def _fit_view(self, scaling: Scaling, data: TrainingSet) -> tuple[Scorer, np.ndarray]:
-        with THREADS.limit(limits=1):
-            bags = [scaling.apply(bag) for bag in data.bags]
-        scorer, held = self.cross_fit(bags, data.Y, data.groups, data.folds, embedding=bags[0].shape[1] > 256)
-        scores = np.array([video for video, _ in held])
-        if not scaling.factor.any():  # all videos are the same here, so scores differ by fold alone
-            scores = np.zeros(data.Y.shape)
-        elif not testable(data.Y, data.folds).any():  # one example a tag
-            scores = np.array([scorer.score(bag)[0] for bag in bags])
-        return View(scaling, scorer), scores
-
-    def _split(self, bags: list[np.ndarray], Y: np.ndarray, groups: np.ndarray) -> TrainingSet:
-        return TrainingSet(bags, Y, groups, make_folds(Y, groups, N_FOLDS, check_seed(self.random_state)))
-
     def predict_proba(self, bags: Sequence[ArrayLike]) -> np.ndarray:
         """(bags, tags) probabilities."""
-        probabilities = [self.predictor_.predict(bag)[0] for bag in self._checked(bags)]
+        probabilities = [video for video, _, _ in self._predictions(bags)]
         return np.reshape(probabilities, (-1, len(self.thresholds_)))
 
     def predict_keyframe_proba(self, bags: Sequence[ArrayLike]) -> list[np.ndarray]:
         """(n_i, tags) probabilities for each bag."""
-        return [self.predictor_.predict(bag)[1] for bag in self._checked(bags)]
+        return [keyframes for _, _, keyframes in self._predictions(bags)]
 
     def predict(self, bags: Sequence[ArrayLike]) -> np.ndarray:
         """0 or 1, in the shape of the Y that `fit` was given."""
@@ -190,13 +153,14 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         """Mean average precision over the tags that occur in Y; NaN if none does."""
         probabilities = self.predict_proba(bags)
         labels = check_labels(Y, *probabilities.shape)
-        present = labels.any(axis=0)
-        return float(
-            average_precision_score(labels[:, present], probabilities[:, present])
-            if present.any()
-            else np.nan
-        )
+        return measures(labels, probabilities, probabilities >= self.thresholds_)["mAP"]
 
-    def _checked(self, bags: Sequence[ArrayLike]) -> list[np.ndarray]:
+    def _predictions(self, bags: Sequence[ArrayLike]) -> list[tuple[np.ndarray, Timeline, np.ndarray]]:
         check_is_fitted(self)
-        return check_bags(bags, self.n_features_in_)
+        return [self.predictor_.predict(*self._tracks(bag)) for bag in check_bags(bags, self.n_features_in_)]
+
+    def _tracks(self, bag: np.ndarray) -> tuple[dict[str, Track], Timeline]:
+        """A bare array has no times, so each instance lasts a second."""
+        rows = np.arange(len(bag))
+        timeline = Timeline(rows + 0.5, np.column_stack([rows, rows + 1.0]), rows)
+        return {name: Track(bag[:, columns], timeline) for name, columns in self._blocks.items()}, timeline

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from vidtag.errors import VidtagError
-from vidtag.scoring import NamePrior
 
 
 class InputError(VidtagError, ValueError):
@@ -40,7 +39,7 @@ def check_bags(bags: Sequence[ArrayLike], n_features: int | None = None) -> list
 
 
 def check_labels(Y: ArrayLike, n_bags: int, n_tags: int | None = None) -> np.ndarray:
-    """Y as a (bags, tags) bool array. A 1-D Y is one tag."""
+    """Y as a (bags, tags) float array, in which NaN is unknown. A 1-D Y is one tag."""
     try:
         labels = Y.toarray() if issparse(Y) else np.asarray(Y)  # type: ignore[union-attr]
     except ValueError as error:
@@ -51,12 +50,12 @@ def check_labels(Y: ArrayLike, n_bags: int, n_tags: int | None = None) -> np.nda
         )
     if n_tags not in (None, labels.size // n_bags):
         raise InputError(f"Y has shape {labels.shape}, but the learner was fitted to {n_tags} tags.")
-    wrong = (labels != 0) & (labels != 1)
+    wrong = (labels != 0) & (labels != 1) & (labels == labels)  # NaN differs from itself
     if wrong.any():
         raise InputError(
-            f"Y holds {labels[wrong].tolist()[0]!r}. Give 0 and 1 only, with a column for each tag."
+            f"Y holds {labels[wrong].tolist()[0]!r}. Give 0, 1 or NaN for unknown, with a column a tag."
         )
-    return labels.astype(bool).reshape(n_bags, -1)
+    return labels.astype(float).reshape(n_bags, -1)
 
 
 def check_groups(groups: ArrayLike | None, n_bags: int) -> np.ndarray:
@@ -71,18 +70,12 @@ def check_groups(groups: ArrayLike | None, n_bags: int) -> np.ndarray:
     return np.array([numbers.setdefault(group, len(numbers)) for group in np.asarray(groups).tolist()])
 
 
-def check_columns(
-    n_features: int, n_tags: int, blocks: dict[str, slice] | None, prior: NamePrior | None
-) -> None:
-    """Refuse blocks or a prior that were made for other features or tags."""
+def check_blocks(blocks: dict[str, slice] | None, n_features: int) -> dict[str, slice]:
+    """Without blocks, all columns are one."""
     for name, block in (blocks or {}).items():
         if not isinstance(block, slice) or not range(n_features)[block] or (block.stop or 0) > n_features:
             raise InputError(f"Block {name!r} is {block!r}. Give a slice of the bags' {n_features} columns.")
-    if prior and prior.names.shape != (len(range(n_features)[slice(*prior.columns)]), n_tags):
-        raise InputError(
-            f"The prior has {prior.names.shape[1]} names and columns {prior.columns}, for {n_tags} tags and "
-            f"{n_features} features. Make it with `name_prior` from these tags and the siglip block."
-        )
+    return dict(blocks or {"features": slice(None)})
 
 
 def check_setting(name: str, value: object, valid: bool, wanted: str) -> None:

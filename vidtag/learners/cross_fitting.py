@@ -7,10 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
+from vidtag.decision.folds import Fold
 from vidtag.scoring.scorer import PoolingScorer
 
-Fold = tuple[np.ndarray, np.ndarray]
-"""The numbers of the bags to train on, and of those to test."""
 Scores = tuple[np.ndarray, np.ndarray]
 """Of one bag: (tags,) for the video and (n, tags) for its instances."""
 Trainer = Callable[[np.ndarray, np.ndarray, np.ndarray], PoolingScorer]

@@ -1,6 +1,7 @@
 """Bags as a method takes them: scaled, and within the number of videos and frames that it can afford."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,7 +17,7 @@ KEPT_EXAMPLES = 20
 """A sample holds this many videos with each tag, and as many without it, where it has the room."""
 
 
-def fit_standardiser(bags: list[np.ndarray], embedding: bool) -> Standardiser:
+def fit_standardiser(bags: Sequence[np.ndarray], embedding: bool) -> Standardiser:
     """To a mean of 0 and a total variance of 1, with every bag counting once.
 
     An embedding is scaled as a whole. Other columns have units of their own, so each gets the same variance.

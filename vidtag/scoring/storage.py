@@ -6,28 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from vidtag import scoring
 from vidtag.errors import VidtagError
-from vidtag.scoring.calibration import Calibration, Competition, Weighing
-from vidtag.scoring.familiarity import Familiarity
-from vidtag.scoring.predictor import Predictor
-from vidtag.scoring.prior import NameScorer
-from vidtag.scoring.view import Scaling, View
-
-_OLD = (
-    Calibration,
-    Competition,
-    Familiarity,
-    NameScorer,
-    Predictor,
-    Scaling,
-    View,
-    Weighing,
-    *scoring.CLASSES,
-)
 
 
-def flatten(value: Any, classes: Iterable[type] = _OLD) -> tuple[Any, dict[str, np.ndarray]]:
+def flatten(value: Any, classes: Iterable[type]) -> tuple[Any, dict[str, np.ndarray]]:
     """A JSON description of `value`, and the arrays that it names.
 
     It may be made of `classes`, arrays, tuples, lists (which come back as tuples), dicts with text keys, and
@@ -57,7 +39,7 @@ def flatten(value: Any, classes: Iterable[type] = _OLD) -> tuple[Any, dict[str, 
 def restore(
     description: Any,
     arrays: Mapping[str, np.ndarray],
-    classes: Iterable[type] | Mapping[str, Callable[..., Any]] = _OLD,
+    classes: Iterable[type] | Mapping[str, Callable[..., Any]],
 ) -> Any:
     """The inverse of `flatten`. Builds only `classes`; a mapping gives a builder for each stored name."""
     builders = classes if isinstance(classes, Mapping) else {kind.__name__: kind for kind in classes}
