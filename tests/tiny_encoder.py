@@ -32,6 +32,7 @@ def environment():
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     write_siglip(folder / "weights" / "siglip")
     write_siglip2(folder / "weights" / "siglip2")
+    write_whisper(folder / "weights" / "whisper")
     write_dinov2(folder / "weights" / "dinov2")
     return {"VIDTAG_WEIGHTS": str(folder / "weights"), "VIDTAG_ENCODERS": str(folder / "converted")}
 
@@ -107,6 +108,20 @@ def write_dinov2(folder, seed=0):
     for part in ("attention.query", "attention.key", "attention.value", "output.dense"):
         modules[f"{layer}.attention.{part}"] = (width, width)
     modules |= {f"{layer}.norm{index}": (width,) for index in (1, 2)} | _mlp(layer, width)
+    _save(_random(shapes, modules, seed), folder)
+    return folder
+
+
+def write_whisper(folder, seed=0):
+    """Write the first two layers of Whisper's encoder."""
+    width, stem = 384, "model.encoder"
+    shapes = {f"{stem}.embed_positions.weight": (250, width)}
+    modules = {f"{stem}.conv1": (width, 80, 3), f"{stem}.conv2": (width, width, 3)}
+    for layer in (f"{stem}.layers.0", f"{stem}.layers.1"):
+        shapes[f"{layer}.self_attn.k_proj.weight"] = (width, width)
+        modules |= {f"{layer}.self_attn.{part}_proj": (width, width) for part in ("q", "v", "out")}
+        modules |= {f"{layer}.{part}_layer_norm": (width,) for part in ("self_attn", "final")}
+        modules |= {f"{layer}.fc1": (HIDDEN, width), f"{layer}.fc2": (width, HIDDEN)}
     _save(_random(shapes, modules, seed), folder)
     return folder
 

@@ -16,9 +16,11 @@ from vidtag.features.encoders.published import PUBLISHED
 log = logging.getLogger(__name__)
 
 CLASSIC = {"moments": 384, "histogram": 512, "tamura": 512}
-KEYFRAME_WIDTHS = CLASSIC | {name: entry.channels for name, entry in PUBLISHED.items() if name != "sound"}
+KEYFRAME_WIDTHS = CLASSIC | {
+    name: entry.width for name, entry in PUBLISHED.items() if entry.medium == "image"
+}
 """The features that have one vector a keyframe."""
-TIMELINES: tuple[str, ...] = ()
+TIMELINES = ("sound",)
 """The features that have times of their own."""
 NAMES = (*KEYFRAME_WIDTHS, *TIMELINES)
 VERSIONS = {"moments": 1, "histogram": 1, "tamura": 1}
@@ -34,15 +36,10 @@ class FeatureSet:
     """The tracks to compute, with their encoders. Get one from `choose`, `for_words` or `restore`."""
 
     names: tuple[str, ...] = ()
-    weights: Path | None = None
     encoders: Mapping[str, Encoder] = field(default_factory=dict)
     """By the name of the track."""
     optional: bool = False
     """Whether `sound` came by default, and may be left out if its encoder cannot be had."""
-
-    def __post_init__(self) -> None:
-        if not self.encoders:
-            object.__setattr__(self, "encoders", _encoders(self.names, weights_folder(self.weights)))
 
     @property
     def fingerprints(self) -> dict[str, str]:
@@ -115,7 +112,9 @@ class FeatureSet:
         self, name: str, path: Path, bag: Bag, heartbeat: Callable[[], object] = lambda: None
     ) -> Track | None:
         """One of `timeline_names` for a video whose facts and keyframes are in `bag`; None if it has none."""
-        raise KeyError(name)
+        from vidtag.features.sound import sound_track  # imports the decoder
+
+        return sound_track(path, bag, self.encoders[name], heartbeat)
 
     def _fingerprint(self, name: str) -> str:
         parts = [f"{name}-v{VERSIONS[name]}"] if name in VERSIONS else []
@@ -127,9 +126,9 @@ def choose(spec: str | None = None, weights: Folder = None) -> FeatureSet:
     folder = weights_folder(weights)
     if spec is not None:
         names = parse(spec)
-        return FeatureSet(names, folder, _encoders(names, folder))
+        return FeatureSet(names, _encoders(names, folder))
     names = parse("+".join(["classic", _word_encoder(folder).name, *TIMELINES]))
-    return FeatureSet(names, folder, _encoders(names, folder), optional=True)
+    return FeatureSet(names, _encoders(names, folder), optional=True)
 
 
 def for_words(weights: Folder = None) -> FeatureSet:
@@ -143,11 +142,11 @@ def restore(fingerprints: Mapping[str, str], weights: Folder = None) -> FeatureS
     for name, fingerprint in fingerprints.items():
         if name not in NAMES:
             raise VidtagError(f"The model needs the feature {name!r}, which this vidtag lacks. Upgrade it.")
-        *_, kind, _, digest = ["", *fingerprint.split("-")]
+        *_, kind, _, digest = ["", "", *fingerprint.split("-")]
         if kind in PUBLISHED:
             named = Encoder.in_folder(kind, folder) if weights and folder else None
             encoders[name] = named or Encoder(kind, digest, folder)
-    features = FeatureSet(tuple(fingerprints), folder, encoders)
+    features = FeatureSet(tuple(fingerprints), encoders)
     if (here := features.fingerprints) != fingerprints:
         raise VidtagError(
             f"The model was trained on other encoder weights or features ({'+'.join(fingerprints.values())}) "

@@ -6,7 +6,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
@@ -18,7 +17,7 @@ import xxhash
 from vidtag.errors import VidtagError
 from vidtag.features.encoders import converted, sources, tokens
 from vidtag.features.encoders.published import PUBLISHED, Published, Words
-from vidtag.files import replacing
+from vidtag.store import Store
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -48,7 +47,7 @@ class Encoder:
     def in_folder(cls, name: str, weights: Path) -> "Encoder | None":
         """The encoder of this kind that a folder holds, if any."""
         files = sources.in_folder(PUBLISHED[name], weights)
-        return cls(name, _remembered_digest(files), weights) if files else None
+        return cls(name, sources.remembered_digest(files), weights) if files else None
 
     @classmethod
     def usual(cls, name: str) -> "Encoder":
@@ -72,7 +71,7 @@ class Encoder:
 
     @property
     def width(self) -> int:
-        return self.published.channels
+        return self.published.width
 
     @property
     def prompts(self) -> tuple[str, ...]:
@@ -80,12 +79,8 @@ class Encoder:
 
     @property
     def scale(self) -> float:
-        """With `bias`, turns the cosine of a picture and a text into log odds."""
+        """Turns a difference between the cosines of pictures and texts into log odds."""
         return self._words.scale
-
-    @property
-    def bias(self) -> float:
-        return self._words.bias
 
     @property
     def folder(self) -> Path:
@@ -120,17 +115,18 @@ class Encoder:
         """(texts, width) unit vectors. Case does not count, nor tokens after the 63rd."""
         embed = self._embed_bpe if self._words.tokenizer == "BPE" else self._embed_unigram
         texts = [text.strip()[:LONGEST_CHARACTERS].encode(errors="ignore").decode() for text in texts]
-        memory = self.folder / "remembered"
-        paths = {text: memory / xxhash.xxh3_128_hexdigest(text.encode()) for text in texts}
-        known = {text: vector for text, path in paths.items() if (vector := _recall(path)) is not None}
-        if new := [text for text in paths if text not in known]:
+        keys = {text: (xxhash.xxh3_128_hexdigest(text.encode()), "text", self.fingerprint) for text in texts}
+        store = Store()
+        known = {text: data for text, data in zip(keys, store.get(list(keys.values())), strict=True) if data}
+        if new := [text for text in keys if text not in known]:
             self.prepare(("text", "tokenizer"))
             if len(new) >= MANY_TEXTS:
                 log.info("Reading %d new phrases. They are remembered for next time.", len(new))
-            for text, vector in zip(new, embed(new), strict=True):
-                known[text] = vector
-                _remember(paths[text], vector)
-        return np.array([known[text] for text in texts], np.float32).reshape(-1, self.width)
+            known |= {text: vector.tobytes() for text, vector in zip(new, embed(new), strict=True)}
+            store.put({keys[text]: known[text] for text in new})
+        return np.array([np.frombuffer(known[text], np.float32) for text in texts], np.float32).reshape(
+            -1, self.width
+        )
 
     def _embed_unigram(self, texts: Sequence[str]) -> np.ndarray:
         return self._run_texts([{"ids": ids} for ids in tokens.unigram_ids(texts, self.folder)])
@@ -171,7 +167,7 @@ class Encoder:
     def _source_files(self) -> list[Path]:
         for folder in self.weights, weights_folder(None):  # the second is a cluster worker's own
             files = sources.in_folder(self.published, folder) if folder and folder.is_dir() else []
-            if files and _remembered_digest(files) == self.digest:
+            if files and sources.remembered_digest(files) == self.digest:
                 return files
         if self.digest != self.published.digest:
             raise VidtagError(
@@ -200,34 +196,3 @@ def _warn_not_published(title: str, folder: Path) -> None:
         title,
         folder,
     )
-
-
-def _remembered_digest(files: list[Path]) -> str:
-    """Return `sources.digest`, reading the files only if they have changed."""
-    import json
-
-    state = ascii([sources.stamp(path) for path in files])
-    note = converted.root() / "digests" / xxhash.xxh3_128_hexdigest(state.encode())
-    with suppress(OSError, ValueError):
-        return json.loads(note.read_bytes())
-    digest = sources.digest(files)
-    with suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(note) as draft:
-            draft.write_text(json.dumps(digest))
-    return digest
-
-
-def _recall(path: Path) -> np.ndarray | None:
-    with suppress(OSError, ValueError):
-        vector = np.frombuffer(path.read_bytes(), np.float32).reshape(768)
-        if np.abs(vector).max() <= 1 and abs(vector @ vector - 1) < 1e-5:
-            return vector
-    return None
-
-
-def _remember(path: Path, vector: np.ndarray) -> None:
-    with suppress(OSError):  # a read-only folder costs time, nothing else
-        path.parent.mkdir(exist_ok=True)
-        with replacing(path) as draft:
-            draft.write_bytes(vector.tobytes())

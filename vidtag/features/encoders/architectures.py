@@ -20,6 +20,8 @@ from vidtag.features.encoders.transformer import EPSILON, HEAD, Layer, Patches, 
 MERGING_LAYERS = range(6, 10)
 MERGED_SHARE = 0.22
 
+WHISPER_LAYERS = 2
+
 DINOV2_GRID = 16  # patches a side: 224 pixels
 DINOV2_MEAN, DINOV2_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -84,6 +86,8 @@ def convert(published: Published, files: Sequence[Path], folder: Path, exact: bo
             tokens.save_bpe(files[1], folder)
         case "dinov2":
             _dinov2(start("image", "Gelu"), tensors)
+        case "whisper":
+            _whisper(start("sound", "Gelu", Float32), tensors)
     if unknown := [name for name in tensors.unread if not name.startswith(published.unused)]:
         raise ValueError(f"unexpected tensor {min(unknown)}")
 
@@ -91,7 +95,7 @@ def convert(published: Published, files: Sequence[Path], folder: Path, exact: bo
 def _siglip_image(
     net: Transformer, tensors: Checkpoint, merging_layers: Sequence[int], plain_first: bool
 ) -> None:
-    """In SigLIP 2's first layer the faint channels count most, and rotation would drown them: `plain_first`."""
+    """In SigLIP 2's first layer the faint channels count most, so it is not rotated: `plain_first`."""
     positions = tensors["vision_model.embeddings.position_embedding.weight"]
     projection = tensors.affine("vision_model.embeddings.patch_embedding")
     x, side = _embed_patches(net, projection, positions, [0.5] * 3, [0.5] * 3, rotated=not plain_first)
@@ -199,6 +203,29 @@ def _dinov2_layer(tensors: Checkpoint, module: str) -> Layer:
     parts = ["norm1", *attention, "attention.output.dense", "norm2", "mlp.fc1", "mlp.fc2"]
     layer = Layer(*(tensors.affine(f"{module}.{part}") for part in parts))
     return layer._replace(out=scaled(layer.out, "layer_scale1"), down=scaled(layer.down, "layer_scale2"))
+
+
+def _whisper(net: Transformer, tensors: Checkpoint) -> None:
+    """The result is (stages, steps, width): both convolutions, then each layer less the positions."""
+    op, stem = net.op, "model.encoder"
+    first = op("Gelu", op("Conv", "spectrogram", *tensors.affine(f"{stem}.conv1"), pads=[1, 1]))
+    second = op("Gelu", op("Conv", first, *tensors.affine(f"{stem}.conv2"), pads=[1, 1], strides=[2]))
+    every_other = op("Slice", first, [0], [1 << 30], [2], [2])
+    stages = [op("Transpose", x, perm=[0, 2, 1]) for x in (every_other, second)]
+    positions = op("Slice", tensors[f"{stem}.embed_positions.weight"], [0], op("Shape", second, start=2))
+    x = op("Add", stages[-1], positions)
+    for number in range(WHISPER_LAYERS):
+        x = net.plain_layer(x, _whisper_layer(tensors, f"{stem}.layers.{number}"), epsilon=1e-5)
+        stages.append(op("Sub", x, positions))
+    net.graph.save(op("Concat", *stages, axis=0), spectrogram=(np.float32, [1, "bands", "frames"]))
+
+
+def _whisper_layer(tensors: Checkpoint, module: str) -> Layer:
+    key = tensors[f"{module}.self_attn.k_proj.weight"]  # has no bias
+    attention = [f"self_attn.{part}_proj" for part in ("q", "v", "out")]
+    parts = ["self_attn_layer_norm", *attention, "final_layer_norm", "fc1", "fc2"]
+    norm, query, *rest = (tensors.affine(f"{module}.{part}") for part in parts)
+    return Layer(norm, query, Affine(key, np.zeros(len(key), np.float32)), *rest)
 
 
 def _embed_patches(

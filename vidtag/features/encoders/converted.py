@@ -15,6 +15,7 @@ from vidtag.errors import VidtagError
 from vidtag.features.encoders import sources
 from vidtag.features.encoders.published import Published
 from vidtag.files import replacing
+from vidtag.store import stamp
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -40,7 +41,7 @@ def is_intact(folder: Path, prefixes: tuple[str, ...] = ("",)) -> bool:
         checksums = json.loads((folder / CHECKSUMS).read_bytes())
         files = [file for file in checksums if file.startswith(prefixes)]
         return bool(files) and all(
-            _checksum(folder / file, sources.stamp(folder / file)) == checksums[file] for file in files
+            _checksum(folder / file, stamp([folder / file])) == checksums[file] for file in files
         )
     except (OSError, ValueError):
         return False

@@ -1,6 +1,7 @@
 """The registry of pretrained encoders, each pinned to one revision of its publisher's repository."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -12,8 +13,7 @@ class Words:
     prompts: tuple[str, ...]
     """Sentences to put a tag's name into."""
     scale: float
-    bias: float
-    """The encoder was trained so that `scale * cosine + bias` is the log odds that a text is a caption."""
+    """What the encoder multiplied cosines by in training, to make log odds of them."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,16 @@ class Published:
     """How `architectures.convert` builds it."""
     version: int
     """Raise it when the numbers that the converted encoder gives change."""
+    width: int
+    """Of its vectors."""
     channels: int
+    """Of its layers."""
     marker: str
     """A tensor that only this kind of model has, with `channels` as its last dimension."""
     unused: tuple[str, ...]
     """How the names of tensors begin that are not needed. Any other left over means another design."""
     words: Words | None = None
+    medium: Literal["image", "sound"] = "image"
 
 
 PUBLISHED = {
@@ -48,10 +52,11 @@ PUBLISHED = {
         digest="55be10a0876fc9f9",
         architecture="siglip",
         version=3,
+        width=768,
         channels=768,
         marker="vision_model.head.probe",
         unused=("logit_",),
-        words=Words("Unigram", ("a frame from a video about {}", "a {} video"), scale=117.33, bias=-12.93),
+        words=Words("Unigram", ("a frame from a video about {}", "a {} video"), scale=117.33),
     ),
     "siglip2": Published(
         title="SigLIP 2",
@@ -62,15 +67,11 @@ PUBLISHED = {
         digest="362b9616062267fe",
         architecture="siglip2",
         version=2,
+        width=768,
         channels=768,
         marker="vision_model.head.probe",
         unused=("logit_",),
-        words=Words(
-            "BPE",
-            ("a frame from a video about {}", "a {} video", "a photo of {}.", "a video of {}."),
-            scale=112.67,
-            bias=-16.77,
-        ),
+        words=Words("BPE", ("a frame from a video about {}", "a {} video"), scale=112.67),
     ),
     "dinov2": Published(
         title="DINOv2",
@@ -81,8 +82,24 @@ PUBLISHED = {
         digest="4a6b7c7cdf7e45fa",
         architecture="dinov2",
         version=3,
+        width=384,
         channels=384,
         marker="embeddings.mask_token",
         unused=("embeddings.mask_token",),
+    ),
+    "sound": Published(
+        title="Whisper",
+        repository="openai/whisper-tiny",
+        revision="169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+        files=("model.safetensors",),
+        megabytes=151,
+        digest="d413d28f718d7c31",
+        architecture="whisper",
+        version=1,  # also of how features/sound.py uses it
+        width=1536,
+        channels=384,
+        marker="model.encoder.embed_positions.weight",
+        unused=("model.decoder.", "model.encoder.layer", "proj_out."),
+        medium="sound",
     ),
 }

@@ -11,6 +11,7 @@ import xxhash
 
 from vidtag.errors import VidtagError
 from vidtag.features.encoders.published import Published
+from vidtag.store import Store, stamp
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +28,16 @@ def digest(files: Sequence[Path]) -> str:
     return state.hexdigest()
 
 
-def stamp(path: Path) -> tuple:
-    """Return what changes when a file does."""
-    status = path.stat()
-    return str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def remembered_digest(files: Sequence[Path]) -> str:
+    """Return `digest`, reading the files only if they have changed since it last did."""
+    store, before = Store(), stamp(files)
+    key = before.key[0], "weights", ""
+    if known := store.get([key])[0]:
+        return known.decode()
+    is_settled, found = before.is_settled(), digest(files)
+    if is_settled:
+        store.put({key: found.encode()})
+    return found
 
 
 def in_folder(encoder: Published, folder: Path) -> list[Path]:

@@ -75,13 +75,13 @@ class Transformer:
         (hidden,) = self.linear.of_normal(self.normalise(x), [self.reading(norm, up)])
         return self.op("Add", x, self.linear.of_gelu(self.op(self.gelu, hidden), self.writing(down)))
 
-    def plain_layer(self, x: str, layer: Layer) -> str:
+    def plain_layer(self, x: str, layer: Layer, epsilon: float = EPSILON) -> str:
         """Add a layer as it is published, for tokens that are not rotated."""
         op, linear = self.op, self.linear.of_uneven
-        normal = op("LayerNormalization", x, *layer.attention_norm, epsilon=EPSILON)
+        normal = op("LayerNormalization", x, *layer.attention_norm, epsilon=epsilon)
         parts = (linear(normal, part) for part in (layer.query, layer.key, layer.value))
         x = op("Add", x, linear(op("MultiHeadAttention", *parts, num_heads=self.heads), layer.out))
-        hidden = linear(op("LayerNormalization", x, *layer.mlp_norm, epsilon=EPSILON), layer.up)
+        hidden = linear(op("LayerNormalization", x, *layer.mlp_norm, epsilon=epsilon), layer.up)
         return op("Add", x, self.linear.of_gelu(op(self.gelu, hidden), layer.down))
 
     def one_token(self, x: str, layers: Iterable[Layer], depth: int, place: int, bias: str = "") -> str:
