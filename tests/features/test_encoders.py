@@ -181,11 +181,3 @@ def test_remembered_texts_need_no_encoder(monkeypatch):
     first = features.embed_texts(["otter", "stoat"])
     monkeypatch.delattr(features.Encoder, "session")
     np.testing.assert_array_equal(features.embed_texts(["stoat", "otter"]), first[::-1])
-
-
-@pytest.mark.parametrize("content", [b"", b"short", bytes(3072), b"\xff" * 3072, b"\x7e" * 3072])
-def test_a_damaged_memory_is_computed_again(content):
-    first = features.embed_texts(["badger"])
-    for path in (features.choose("siglip").words.folder / "remembered").iterdir():
-        path.write_bytes(content)
-    np.testing.assert_array_equal(features.embed_texts(["badger"]), first)

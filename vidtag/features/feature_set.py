@@ -41,6 +41,10 @@ class FeatureSet:
     optional: bool = False
     """Whether `sound` came by default, and may be left out if its encoder cannot be had."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.encoders, Mapping):  # a weights folder
+            object.__setattr__(self, "encoders", _encoders(self.names, weights_folder(self.encoders)))
+
     @property
     def fingerprints(self) -> dict[str, str]:
         """For each track, a text that is equal on any two machines where its vectors mean the same."""
