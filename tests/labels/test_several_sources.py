@@ -103,6 +103,7 @@ class DataFrame:
         ({"v/a.mp4": ["cat", "a,b"], Path("v/b.mp4"): None},),
         ("v", {"a": 'cat;"a,b"', "b": []}),
         (["v/a.mp4", "v/b.mp4"], [("cat", "a,b"), ()]),
+        (["v/a.mp4", "v/b.mp4"], ['cat;"a,b"', []]),
         (iter(["v/a.mp4", "v/b.mp4"]), DataFrame(file=["a", "b"], tags=[np.array(["cat", "a,b"]), np.nan])),
         (DataFrame(["v/a.mp4", "v/b.mp4"], cat=[np.True_, np.False_], **{"a,b": [1.0, 0.0]}),),
         ("v", DataFrame(file=["a", "b"], cat=[1.0, np.nan], **{"a,b": [1.0, np.nan]})),

@@ -138,12 +138,14 @@ def _sources(videos: Source, tags: Source | None) -> tuple[list[Path], list[Any]
     """The paths to search for videos, and the tables: paths, dicts and DataFrames."""
 
     def items(source: Any) -> list[Any]:
+        if hasattr(source, "dtype") and isinstance(next(iter(getattr(source, "index", [])), 0), str):
+            return [dict(source.items())]  # A Series of tags, by path.
         is_one = isinstance(source, str | os.PathLike | Mapping) or hasattr(source, "columns")
         return [source] if is_one or not isinstance(source, Iterable) else list(source)
 
     given, tables = items(videos), [] if tags is None else items(tags)
-    if len(given) == len(tables) and all(isinstance(each, list | tuple | set) for each in tables):
-        given, tables = [], [dict(zip(given, tables, strict=True))] * bool(given)  # Tags for each path.
+    if len(given) == len(tables) > 1 and all(map(_is_tags, given, tables)):
+        given, tables = [], [dict(zip(given, tables, strict=True))]
     for item in [*given, *tables]:
         if not isinstance(item, str | os.PathLike | Mapping) and not hasattr(item, "columns"):
             raise VidtagError(f"Give paths, a dict of path to tags, or a DataFrame; not {quoted(item)}.")
@@ -154,6 +156,12 @@ def _sources(videos: Source, tags: Source | None) -> tuple[list[Path], list[Any]
     if folder := next((table for table in tables if isinstance(table, Path) and table.is_dir()), None):
         raise VidtagError(f"{str(folder)!r} is a folder. Give the folder of videos first, then the tag file.")
     return paths, [*files, *(item for item in given if not isinstance(item, str | os.PathLike)), *tables]
+
+
+def _is_tags(video: Any, item: Any) -> bool:
+    """Whether `item`, in a list as long as that of the videos, is the tags of `video` and not a table."""
+    is_tags = isinstance(item, list | tuple | set) or (isinstance(item, str) and not sort_sources([item])[1])
+    return is_tags and looks_like_video(str(video))
 
 
 def _videos_by_root(paths: list[Path], scan: Scan) -> dict[Path, list[Path]]:
