@@ -343,3 +343,22 @@ def test_critical_keyframes_are_the_best_of_each_tag_s_training_videos(videos):
         assert {(each.path.stem[:-1], each.thumbnail) for each in keyframes} == {(f"train-{tag}", b"second")}
         assert keyframes == sorted(keyframes, key=lambda each: -each.probability)
     assert len(lxml.html.fromstring(render(found, "html")).xpath("//*[@class='critical']//img")) == 18
+
+
+def test_a_video_with_no_tags_is_rightly_called_blank(videos):
+    videos.fill()
+    for number in range(6):
+        videos.add(f"none{number}", "nothing", ["calm"] * (number % 2))
+    found = videos.evaluate(blank="calm")
+    calm = found.best.tags[found.tags.index("calm")]
+    assert (calm.examples, calm.precision, calm.recall) == (6, 1, 1)
+
+
+def test_answers_about_moments_are_judged_on_those_moments(videos):
+    videos.fill(each=16)
+    rows = [f"v-cat{n}.mp4,cat,yes,2,4\n" if n % 2 else f"v-cat{n}.mp4,cat,no,0,2\n" for n in range(16)]
+    (videos.folder / "moments.csv").write_text("".join(["file,tag,present,start,end\n", *rows]))
+    found = evaluate(videos.folder, videos.folder / "moments.csv", **QUICK)
+    (cat,) = found.best.tags
+    assert (cat.examples, cat.counter_examples, cat.ap) == (8, 8, 1)
+    assert not found.suspects

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 from tqdm import tqdm
@@ -70,11 +70,8 @@ def evaluate(
         return _score(labels, model if isinstance(model, Model) else load(model), seed, resources)
 
     def train(dataset: Dataset, learner: str) -> Model:
-        given: dict[str, Any] = (
-            {"blank": blank, "descriptions": descriptions} if blank or descriptions else {}
-        )
         with _muted(logging.getLogger(fit.__module__)):  # The report says once what each fold would.
-            return fit(dataset, learner, seed, **given)
+            return fit(dataset, learner, seed, blank=blank, descriptions=descriptions)
 
     return _compare(labels, choose(features, resources.weights), train, names, folds, seed, resources)
 
@@ -177,7 +174,8 @@ def _summary(
 
     Only tags that every fold's model has are scored, so that the folds measure the same thing.
     """
-    dataset, rows = next(iter(found.values())).dataset, np.sort(np.concatenate(tested))
+    first, rows = next(iter(found.values())), np.sort(np.concatenate(tested))
+    dataset = first.dataset
     columns = np.flatnonzero(~np.isnan(sum(each.proba[rows].sum(axis=0) for each in found.values())))
     if not (tags := [dataset.tags[column] for column in columns]):
         raise VidtagError(_NO_TAGS)
@@ -190,7 +188,7 @@ def _summary(
         model, training = trained[best.learner]
         examples = Predictions(dataset).add(model, training[dataset.Y[training].any(axis=1)])
     block = np.ix_(rows, columns)
-    if unknown := int((~dataset.known[block]).sum()):
+    if unknown := int((~first.known[block]).sum()):
         method += f". No figure counts the {count(unknown, 'unknown label')}"
     return Evaluation(
         method=f"{method}. Features: {'+'.join(dataset.features.names)}.",
@@ -198,8 +196,8 @@ def _summary(
         features=dataset.features.names,
         tags=tags,
         paths=[dataset.videos[row].path for row in rows],
-        Y=dataset.Y[block],
-        known=dataset.known[block],
+        Y=first.Y[block],
+        known=first.known[block],
         results=results,
         best=best,
         suspects=found[best.learner].suspects(columns),
