@@ -73,6 +73,7 @@ def test_linear_relaxed_mil_is_ridge_regression_on_the_critical_frames(seed, alp
     Y[seed % 5 :: 5, 1] = np.nan
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(relaxed_mil, "SHARED_PRODUCTS", 1000 * shared)
+        patch.setattr(relaxed_mil, "BLOCK", 10)
         scorer = fitted(RelaxedMIL(alpha), bags, Y)
     bags, asked = scaled(bags, queries)
     for tag, labels in enumerate(Y.T):

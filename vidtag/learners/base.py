@@ -84,8 +84,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             transforms: tuple[Transform, ...] = (standardiser,)
             if expansion := self._expansion(data.bags, embedding):
                 transforms += (expansion,)
-                stacked = expansion.apply(np.concatenate(data.bags))
-                data = replace(data, bags=np.split(stacked, data.sizes.cumsum()[:-1]))
+                data = replace(data, bags=list(map(expansion.apply, data.bags)))
             kept, sample = (
                 within_budget(data, *self.budget, seed) if self.budget else (np.arange(len(bags)), data)
             )

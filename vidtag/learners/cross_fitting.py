@@ -117,7 +117,7 @@ def choose(scores: np.ndarray, Y: np.ndarray) -> Choice:
     examples leans on the mean over all tags.
     """
     scored = ~np.isnan(scores)
-    sides = [scored & (label == Y)[:, None] for label in (1, 0)]
+    sides = [scored & (Y[:, None] == label) for label in (1, 0)]
     (high, low), counts = [_mean(scores, side) for side in sides], [side.sum(axis=0) for side in sides]
     examples = np.minimum(*counts)
     variance = _mean((scores - np.where(sides[0], high, low)) ** 2, sides[0] | sides[1])

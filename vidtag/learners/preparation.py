@@ -31,9 +31,9 @@ def fit_standardiser(bags: Sequence[np.ndarray], embedding: bool) -> Standardise
     mean = first / len(bags)
     variance = np.maximum(0, second / len(bags) - mean**2)
     if embedding:
-        factor = np.full(len(mean), (variance.sum() or np.inf) ** -0.5, np.float32)
-        return Standardiser((origin + mean).astype(np.float32), factor, None)
-    varying = max(1, np.count_nonzero(variance))
+        whole = np.full(len(mean), (variance.sum() or np.inf) ** -0.5, np.float32)
+        return Standardiser((origin + mean).astype(np.float32), whole, None)
+    varying = int(np.count_nonzero(variance)) or 1
     factor = np.where(variance > 0, variance * varying, np.inf) ** -0.5
     return Standardiser(origin + mean, factor, np.full(len(mean), CLIP / np.sqrt(varying), np.float32))
 

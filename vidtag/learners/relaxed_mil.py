@@ -18,6 +18,7 @@ from vidtag.scoring.scorer import sigmoid
 ALPHAS = (1.0, 0.9, 0.75, 0.5, 0.25, 0.1)
 """The paper's."""
 
+BLOCK = 4096  # instances copied at once
 SHARED_PRODUCTS = 3000
 """The products of up to this many instances are computed once for all folds and tags."""
 
@@ -125,11 +126,13 @@ class Ridge:
 
     def _primal(self, rows: np.ndarray, decay: float) -> Solver:
         """w = (XᵀSX + cI)⁻¹ XᵀS t, with X centred and the instances' shares S."""
-        total, A = self.shares[rows].sum(), self.frames[rows]
-        centre = self.shares[rows] @ A / total
-        A -= centre
-        A *= np.sqrt(self.shares[rows, None])
-        solve = _factorised(A.T @ A, decay)
+        pieces, total = np.array_split(rows, len(rows) // BLOCK + 1), self.shares[rows].sum()
+        centre = np.sum([self.shares[piece] @ self.frames[piece] for piece in pieces], axis=0) / total
+        scatter = np.zeros((len(centre), len(centre)), np.float32)
+        for piece in pieces:
+            A = (self.frames[piece] - centre) * np.sqrt(self.shares[piece, None])
+            scatter += A.T @ A
+        solve = _factorised(scatter, decay)
 
         def solver(targets: list[Targets]) -> tuple[np.ndarray, np.ndarray]:
             weighted = [(given, self.shares[given, None] * t) for given, t in targets]
