@@ -14,6 +14,8 @@ WHOLE_SHARE = 0.5
 """Before looking, a tag is as likely to describe the whole video as only a part of it."""
 POWER = 2.0
 """One moment in k costs a tag √k of its odds: a mean would lose brief visitors, and a maximum is noisy."""
+MOST_DOUBT = 1.5
+"""Enough to put any tag below its threshold, and little enough to keep the order of the doubted videos."""
 
 Scores = tuple[np.ndarray, np.ndarray]
 """A scorer's (columns,) for the video and (n, columns) for its instances."""
@@ -50,6 +52,7 @@ class Stack:
     """(tags, tags) how much less often than by chance two tags meet, from 0 to 1. None is all by chance."""
     novelty: Linear | None = None
     """Where positive, by how much the log probability falls because the picture is unlike the examples."""
+    most_doubt: float = MOST_DOUBT
     whole_share: float = WHOLE_SHARE
     power: float = POWER
 
@@ -60,7 +63,7 @@ class Stack:
             _, others, allowed = self.rivalry(logits)
             logits -= np.log(others / allowed)
         if self.novelty:
-            doubt = np.clip(self.novelty(evidence), 1e-12, 200).astype(float)
+            doubt = np.clip(self.novelty(evidence), 1e-12, self.most_doubt).astype(float)
             logits = -doubt - np.logaddexp(-logits, np.log(-np.expm1(-doubt)))
         return logits
 

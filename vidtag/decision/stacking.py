@@ -28,9 +28,9 @@ PRIOR_WEIGHTS = np.array([0.5, 0.0, 1.0, 0.3, 0.0])
 """By `Kind`. A name is in log odds already; the other scores are in standard deviations."""
 SHARED_SPREAD = 0.7
 """How far the weight, or bias, that the tags share may be from its prior."""
-OWN_SPREAD = 0.25
+OWN_SPREAD = 0.12
 """How far a tag's own usually is from the shared one. The prior is Student's t, so a few may be far."""
-DEGREES_OF_FREEDOM = 3
+DEGREES_OF_FREEDOM = 1
 PSEUDO_EXAMPLES = 2
 """A tag's mean score is estimated as if it had this many more examples, like those of the other tags."""
 WIDEST_GAP = 8
@@ -51,13 +51,14 @@ class _Classes:
     spread: np.ndarray
 
 
-def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, kinds: np.ndarray) -> Stack:
+def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, kinds: np.ndarray, tested: np.ndarray) -> Stack:
     """Find the weights of greatest posterior probability, through rivalry and pooling.
 
     Args:
         evidence: For each video (1 + moments, kinds, tags), NaN where a track is missing.
         Y: (videos, tags) 1, 0 or NaN.
         kinds: The `Kind` of each column of evidence.
+        tested: (tags,) bool. The other tags' scores were not held out, so only their names are put to the test.
     """
     whole = np.array([rows[0] for rows in evidence], float)
     classes, is_name = _classes(whole, Y), (kinds == Kind.NAME)[:, None]
@@ -65,6 +66,7 @@ def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, kinds: np.ndarray) 
     scale = np.where(is_name, 1, classes.spread)
     rows = np.concatenate(evidence)
     rows = ((np.where(np.isnan(rows), classes.without, rows) - centre) / scale).astype(np.float32)
+    rows *= is_name | tested
     sizes = np.array([len(each) for each in evidence])
 
     # A tag with no example is left to its name.
@@ -94,7 +96,8 @@ def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, kinds: np.ndarray) 
         return loss, np.hstack([shared_gradient, (gradient + pull) * taught]).ravel()
 
     first = np.hstack([prior, start])
-    bounds = [(0, None)] * first[:-1].size + [(None, None)] * first[-1].size
+    ranges = [*((0, 0 if kind == Kind.CONTRAST else None) for kind in kinds), (None, None)]
+    bounds = [each for each in ranges for _ in first.T]
     found = minimize(objective, first.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4)
     own = found.x.reshape(first.shape)[:, 1:]
     weights = own[:-1] / scale
