@@ -1,15 +1,17 @@
 """Print the tables of docs/accuracy.md.
 
-    python scripts/accuracy.py DATA
+    python scripts/accuracy.py DATA [TABLE...] [--keep DIR]
 
-DATA holds the folders msrvtt and ucf, each with videos/, train.csv and test.csv.
+DATA holds the sets that the page describes. Videos that the script makes are kept in DIR for the next run.
 """
 
 import argparse
+import csv
 import logging
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -19,182 +21,371 @@ from sklearn.metrics import average_precision_score, f1_score
 from sklearn.preprocessing import normalize
 from tables import print_heading, print_row
 
-from vidtag import defaults, features
+import vidtag
+from vidtag import features
 from vidtag.bags import Bag
 from vidtag.extraction import Resources, extract
-from vidtag.jobs import train as training
 from vidtag.jobs.dataset import Dataset, gather
+from vidtag.jobs.train import fit
 from vidtag.labels import read_labels
+from vidtag.measures import measures
 from vidtag.model import Model, from_words
 
-FEATURES = features.parse(defaults.FEATURES)
-EXAMPLES = (2, 5, 10, 15)
+SETS = ("kinetics", "msrvtt", "ucf", "actions", "sounds", "sky")
+EXAMPLES = (1, 2, 5, 10, 15)
 DRAWS = 5
+TRIPLES = 40
 NO_SPORT = ("beauty_fashion", "food_drink", "howto", "movie_comedy", "music", "news_events_politics")
 """Categories of msrvtt that stand in for footage with none of ucf's tags."""
 BROADER = {
-    "ball game": ("basketball", "golf_swing", "soccer_juggling", "tennis_swing"),
-    "animal": ("horse_riding", "walking"),
+    "kinetics": {"dancing": ("danc",), "eating": ("eating",), "juggling": ("juggling",)},
+    "ucf": {"ball game": ("basketball", "golf", "soccer", "tennis"), "animal": ("horse", "walking")},
 }
-"""Tags that overlap ucf's own. Its walkers have dogs."""
+"""Tags that overlap a set's own, by parts of their names. The walkers of ucf have dogs."""
+GERMAN = (
+    "Holz hacken,Töpfern,Country-Line-Dance tanzen,Gangnam Style tanzen,Aerobic machen,Sprungtritt,"
+    "Basketball Dunking,Karotten essen,Hotdog essen,Speerwurf,mit Feuer jonglieren,Fußball jonglieren,"
+    "Posaune spielen,die Faust recken,einen Wagen schieben,auf einem Maultier reiten,Karten mischen,"
+    "Stepptanz,Bäume beschneiden,Segway fahren"
+)
+"""The tags of kinetics in their order, translated by a model."""
+
+Split = tuple[Dataset, Dataset]
 
 
 @dataclass(frozen=True)
-class Task:
-    train: Dataset
-    test: Dataset
-    model: Model
+class Outcome:
+    """What models said of their test videos, pooled. Each is (videos, tags)."""
+
+    Y: np.ndarray
+    scores: np.ndarray
+    chosen: np.ndarray
+
+    @property
+    def mean_ap(self) -> float:
+        return average_precision_score(self.Y, self.scores)
+
+    @property
+    def f1(self) -> float:
+        return f1_score(self.Y, self.chosen, average="micro")
+
+    @property
+    def calibration_error(self) -> str:
+        return f"{measures(self.Y, self.scores, self.chosen)['calibration_error']:.3f}"
+
+    @property
+    def untagged(self) -> float:
+        """Of the videos that have none of the tags."""
+        return np.mean(~self.chosen[~self.Y.any(axis=1)].any(axis=1))
+
+    @property
+    def recall(self) -> float:
+        return np.mean(self.chosen[self.Y])
 
 
-def load(folder: Path) -> Task:
-    train, test = (
-        gather(read_labels(folder / "videos", folder / table), FEATURES, Resources())
-        for table in ("train.csv", "test.csv")
-    )
-    test = replace(test, tags=train.tags, Y=test.Y[:, [test.tags.index(tag) for tag in train.tags]])
-    return Task(train, test, fit(train))
+def outcome(tests: Iterable[tuple[Model, Dataset]]) -> Outcome:
+    found = [
+        (y, model.predict(bag)) for model, test in tests for y, bag in zip(test.Y, test.bags, strict=True)
+    ]
+    return Outcome(*map(np.array, zip(*((y, each.scores, each.chosen) for y, each in found), strict=True)))
 
 
-def fit(videos: Dataset) -> Model:
-    return training.fit(videos, defaults.LEARNER, seed=0)
+def trained(splits: Iterable[Split], change: Callable = lambda videos: videos, **options) -> Outcome:
+    return outcome((fit(change(train), **options), test) for train, test in splits)
 
 
-def only(videos: Dataset, spec: str) -> Dataset:
-    """The same keyframes with fewer features."""
-    names = features.parse(spec)
-    columns = np.r_[tuple(features.blocks(FEATURES)[name] for name in names)]
-    bags = [replace(bag, features=bag.features[:, columns]) for bag in videos.bags]
-    return replace(videos, bags=bags, features=names)
+def untrained(splits: Sequence[Split], words: str | None = None) -> Outcome:
+    model = from_words(words or splits[0][0].tags)
+    return outcome((model, test) for _, test in splits)
+
+
+def labelled(videos: Dataset, tags: Sequence[str], Y: np.ndarray) -> Dataset:
+    return replace(videos, tags=list(tags), Y=Y, known=np.ones_like(Y))
+
+
+def with_tags(videos: Dataset, columns: np.ndarray) -> Dataset:
+    return labelled(videos, [videos.tags[column] for column in columns], videos.Y[:, columns])
 
 
 def renamed(videos: Dataset) -> Dataset:
     return replace(videos, tags=[f"t{index:02}" for index in range(len(videos.tags))])
 
 
-def scores(model: Model, videos: Dataset) -> np.ndarray:
-    return np.array([model.predictor.predict(bag.features)[0] for bag in videos.bags])
+def only(spec: str) -> Callable[[Dataset], Dataset]:
+    """The same keyframes with fewer features."""
+    return lambda videos: replace(videos, features=features.choose(spec))
 
 
-def chosen(model: Model, videos: Dataset) -> np.ndarray:
-    return scores(model, videos) >= model.predictor.thresholds
+def probe(splits: Sequence[Split]) -> float:
+    """mAP of logistic regression on each video's mean embedding."""
 
+    def means(videos: Dataset) -> np.ndarray:
+        name = videos.features.words.name
+        return normalize([bag.tracks[name].vectors.mean(axis=0, dtype=float) for bag in videos.bags])
 
-def mean_ap(model: Model, videos: Dataset) -> float:
-    return average_precision_score(videos.Y, scores(model, videos))
-
-
-def f1(model: Model, videos: Dataset) -> float:
-    return f1_score(videos.Y, chosen(model, videos), average="micro")
-
-
-def probe(train: Dataset, test: Dataset) -> float:
-    """mAP of logistic regression on each video's mean SigLIP embedding."""
-    X, unseen = (
-        normalize([bag.features.mean(axis=0, dtype=float) for bag in only(videos, "siglip").bags])
-        for videos in (train, test)
-    )
-    regression = LogisticRegression(C=10).fit(X, train.Y.argmax(axis=1))
-    return average_precision_score(test.Y, regression.decision_function(unseen))
-
-
-SYSTEMS: dict[str, Callable[[Dataset, Dataset], float]] = {
-    "default": lambda train, test: mean_ap(fit(train), test),
-    "tags renamed t00, t01, ...": lambda train, test: mean_ap(fit(renamed(train)), test),
-    "linear probe": probe,
-    "`classic`": lambda train, test: mean_ap(fit(only(train, "classic")), only(test, "classic")),
-}
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print_heading(*header)
-    for row in rows:
-        print_row(*row)
-
-
-def headline(task: Task) -> dict[str, float]:
-    words, mc2b = from_words(task.train.tags), training.fit(only(task.train, "classic"), "mc2b", seed=0)
-    return {f"mAP, {name}": system(task.train, task.test) for name, system in SYSTEMS.items()} | {
-        "mAP, `classic` with `mc2b`": mean_ap(mc2b, only(task.test, "classic")),
-        "mAP, `--tags` and no training": mean_ap(words, task.test),
-        "F1 of the chosen tags, default": f1(task.model, task.test),
-        "F1 of the chosen tags, `--tags`": f1(words, task.test),
-    }
-
-
-def by_examples(name: str, task: Task) -> None:
-    rng, Y = np.random.default_rng(0), task.train.Y
-    counts = [count for count in EXAMPLES if count <= Y.sum(axis=0).min()]
-    draws = [
-        [
-            task.train.subset(np.concatenate([rng.permutation(np.flatnonzero(y))[:count] for y in Y.T]))
-            for _ in range(DRAWS if count * Y.shape[1] < len(Y) else 1)
-        ]
-        for count in counts
+    fits = [
+        (LogisticRegression(C=10).fit(means(train), train.Y.argmax(axis=1)), test) for train, test in splits
     ]
-    untrained = {"default": mean_ap(from_words(task.train.tags), task.test)}
-    rows = [
-        [
-            label,
-            untrained.get(label, ""),
-            *(np.mean([system(few, task.test) for few in each]) for each in draws),
+    scores = np.vstack([regression.decision_function(means(test)) for regression, test in fits])
+    return average_precision_score(np.vstack([test.Y for _, test in splits]), scores)
+
+
+def print_table(title: str, columns: Mapping[str, Mapping[str, object]]) -> None:
+    print_heading(title, *columns)
+    for label in dict.fromkeys(label for column in columns.values() for label in column):
+        print_row(label, *(column.get(label, "") for column in columns.values()))
+
+
+@dataclass(frozen=True)
+class Tables:
+    data: Path
+    made: Path
+    """The folder for videos that are made here."""
+
+    @cache  # noqa: B019 - there is one instance
+    def splits(self, name: str) -> list[Split]:
+        """The set's own split or, for kinetics, five folds of one clip a tag."""
+        folder = self.data / name
+        train, *test = (
+            gather(read_labels(folder / "videos", table), features.choose(), Resources())
+            for table in sorted(folder.glob("t*.csv"), reverse=True)
+        )
+        if test:
+            return [(train, with_tags(test[0], np.array([test[0].tags.index(tag) for tag in train.tags])))]
+        fold = (train.Y.cumsum(axis=0)[train.Y] - 1) % 5
+        return [
+            tuple(train.subset(np.flatnonzero(part)) for part in (fold != k, fold == k)) for k in range(5)
         ]
-        for label, system in SYSTEMS.items()
-    ]
-    print_table([f"{name}: mAP by examples a tag", "0", *map(str, counts)], rows)
+
+    @cache  # noqa: B019
+    def models(self, name: str) -> list[tuple[Model, Dataset]]:
+        return [(fit(train), test) for train, test in self.splits(name)]
+
+    def headline(self) -> None:
+        columns = {}
+        for name in SETS:
+            splits, default = self.splits(name), outcome(self.models(name))
+            words, kept = (
+                untrained(splits),
+                {each for model, _ in self.models(name) for each in model.features},
+            )
+            columns[name] = {
+                "mAP": default.mean_ap,
+                "F1": default.f1,
+                "Calibration error": default.calibration_error,
+                "Features kept": ", ".join(sorted({"classic" if f in features.CLASSIC else f for f in kept})),
+                "mAP, tags renamed t00, t01, ...": trained(splits, renamed).mean_ap,
+                "mAP, `siglip2` alone": trained(splits, only("siglip2")).mean_ap,
+                "mAP, linear probe": probe(splits),
+                "mAP, `classic`": trained(splits, only("classic")).mean_ap,
+                "mAP, `classic` with `mc2b`": trained(splits, only("classic"), learner="mc2b").mean_ap,
+                "mAP, `--tags` and no training": words.mean_ap,
+                "F1, `--tags`": words.f1,
+                "Calibration error, `--tags`": words.calibration_error,
+            }
+        print_table("", columns)
+
+    def examples(self) -> None:
+        for name in ("msrvtt", "ucf"):
+            rng, ((train, test),) = np.random.default_rng(0), self.splits(name)
+            columns: dict[str, dict] = {"0": {"default": untrained([(train, test)]).mean_ap}}
+            for count in (count for count in EXAMPLES if count <= train.Y.sum(axis=0).min()):
+                draws = [
+                    [
+                        (
+                            train.subset(
+                                np.concatenate(
+                                    [rng.permutation(np.flatnonzero(y))[:count] for y in train.Y.T]
+                                )
+                            ),
+                            test,
+                        )
+                    ]
+                    for _ in range(DRAWS if count * len(train.tags) < len(train.Y) else 1)
+                ]
+                systems = {
+                    "default": lambda few: trained(few).mean_ap,
+                    "tags renamed": lambda few: trained(few, renamed).mean_ap,
+                    "linear probe": probe,
+                } | ({"`classic`": lambda few: trained(few, only("classic")).mean_ap} if count > 1 else {})
+                columns[str(count)] = {
+                    label: np.mean(list(map(system, draws))) for label, system in systems.items()
+                }
+            print_table(name, columns)
+
+    def strangers(self) -> None:
+        columns: dict[str, dict] = {}
+        for name in ("kinetics", "msrvtt", "ucf"):
+            splits, rng = self.splits(name), np.random.default_rng(0)
+            tags = np.arange(len(splits[0][0].tags))
+            three = outcome(self.alone(name, [rng.choice(tags, 3, replace=False) for _ in range(TRIPLES)]))
+            most = [outcome(self.alone(name, [tags[tags % 3 != third]])) for third in range(3)]
+            columns[name] = {
+                "Three tags trained alone: other videos left untagged": three.untagged,
+                "Three tags trained alone: recall": three.recall,
+                "A third of the tags left out: their videos left untagged": np.mean(
+                    [m.untagged for m in most]
+                ),
+                "A third of the tags left out: recall of the others": np.mean([m.recall for m in most]),
+            }
+            if name in BROADER:
+                broad = trained([tuple(broadened(part, BROADER[name]) for part in split) for split in splits])
+                columns[name] |= {
+                    "With broader tags added: mAP": broad.mean_ap,
+                    "With broader tags added: F1": broad.f1,
+                }
+        unrelated = outcome([(self.models("ucf")[0][0], self.filler())])
+        columns["ucf"]["Videos of msrvtt with no sport left untagged"] = np.mean(
+            ~unrelated.chosen.any(axis=1)
+        )
+        print_table("", columns)
+
+    def alone(self, name: str, choices: Sequence[np.ndarray]) -> Iterator[tuple[Model, Dataset]]:
+        """Train on some tags' videos. Test on their held-out ones, and on the other tags' videos."""
+        splits = self.splits(name)
+        for number, columns in enumerate(choices):
+            train, test = (with_tags(part, columns) for part in splits[number % len(splits)])
+            tagged = train.Y.any(axis=1)
+            model = fit(train.subset(np.flatnonzero(tagged)))
+            yield model, test
+            if len(splits) > 1:
+                yield model, train.subset(np.flatnonzero(~tagged))
+
+    def filler(self) -> Dataset:
+        test = self.splits("msrvtt")[0][1]
+        return test.subset(np.flatnonzero(test.Y[:, np.isin(test.tags, NO_SPORT)].any(axis=1)))
+
+    def words(self) -> None:
+        person, msrvtt = from_words("person"), self.data / "msrvtt"
+        figures: dict[str, object] = {
+            "kinetics in German: mAP": untrained(self.splits("kinetics"), GERMAN).mean_ap
+        }
+        for name in ("actions", "sky"):
+            found = outcome((person, part) for part in self.splits(name)[0])
+            figures[f"`person` is given to this share of {name}"] = found.chosen.mean()
+        with (msrvtt / "captions.csv").open(encoding="utf-8") as file:
+            captions = list(csv.DictReader(file))
+        firsts = (vidtag.search(row["caption"], msrvtt / "videos", top=1).hits for row in captions)
+        right = [
+            bool(hits) and Path(hits[0].path).name == row["file"]
+            for hits, row in zip(firsts, captions, strict=True)
+        ]
+        figures["Search by each caption of msrvtt: its video comes first"] = np.mean(right)
+        print_table("", {"No training": figures})
+
+    def ranges(self) -> None:
+        columns = {
+            name: self.joined(name, three_clips(self.splits(name)[0][1]), "Three clips")
+            for name in ("msrvtt", "ucf")
+        }
+        columns["ucf"] |= self.joined("ucf", one_tenth(self.splits("ucf")[0][1], self.filler()), "A tenth")
+        print_table("", columns)
+
+    def joined(self, name: str, films: list[list[Path]], title: str) -> dict[str, float]:
+        """A tag is right if its best moment is inside a clip that has it."""
+        ((model, test),) = self.models(name)
+        tag_of = {path: test.tags[y.argmax()] for path, y in zip(test.paths, test.Y, strict=True)}
+        right = given = present = 0
+        overlaps = []
+        paths = [self.video(f"{name}-{title}-{number}", clips) for number, clips in enumerate(films)]
+        for clips, result in zip(films, model.tag_all(paths), strict=True):
+            ends = np.cumsum([0, *map(duration_of, clips)])
+            truth = {tag_of[clip]: ends[i : i + 2] for i, clip in enumerate(clips) if clip in tag_of}
+            given, present = given + len(result.tags), present + len(truth)
+            for tag in truth.keys() & set(result.tags):
+                segments = [segment for segment in result.segments if segment.tag == tag]
+                right += (
+                    truth[tag][0]
+                    <= max(segments, key=lambda segment: segment.score).best_time
+                    <= truth[tag][1]
+                )
+                overlaps.append(overlap([(each.start, each.end) for each in segments], [truth[tag]]))
+        return {
+            f"{title}: precision": right / max(1, given),
+            f"{title}: recall": right / present,
+            f"{title}: F1": 2 * right / (given + present),
+            f"{title}: overlap in time (IoU) of the tags found": np.mean(overlaps),
+        }
+
+    def visits(self) -> None:
+        """Excerpts of 4 s are tagged if they show a visitor for a second, and untagged if they show none."""
+        folder = self.data / "fixed"
+        videos, excerpts = read_labels(folder, folder / "visits.csv").videos, {}
+        for video in videos:
+            for start in range(0, int(duration_of(video.path)) - 3, 4):
+                seen = sum(max(0, min(each.end, start + 4) - max(each.start, start)) for each in video.ranges)
+                if not 0 < seen < 1:
+                    path = self.video(f"{video.path.stem}-{start}", [video.path], part=(start, start + 4))
+                    excerpts[path] = video.tags if seen else []
+        models = {
+            "Trained on excerpts": vidtag.train(excerpts),
+            "On the tagged ones alone": vidtag.train({path: tags for path, tags in excerpts.items() if tags}),
+            "`--tags person,car`": from_words("person,car"),
+        }
+        columns = {}
+        for title, model in models.items():
+            separate, extra, overlaps = 0, 0, []
+            for video in videos:
+                segments = model.tag(video.path).segments
+                found = np.array([(s.start, s.end) for s in segments if s.tag in video.tags]).reshape(-1, 2)
+                truth = np.array([(each.start, each.end) for each in video.ranges])
+                meets = (found[:, :1] < truth[:, 1]) & (truth[:, 0] < found[:, 1:])
+                separate += meets[meets.sum(axis=1) == 1].any(axis=0).sum()
+                extra += max(0, len(segments) - len(truth))
+                overlaps.append(overlap(found, truth))
+            columns[title] = {
+                "Visits found apart from the others": f"{separate} of {sum(len(v.ranges) for v in videos)}",
+                "Ranges more than there are visits": extra,
+                "Overlap in time (IoU)": np.mean(overlaps),
+            }
+        print_table("fixed", columns)
+
+    def looks(self) -> None:
+        """Give one video of each category a colour cast and one grain, under names that say nothing."""
+
+        def restyled(videos: Dataset) -> Dataset:
+            bags, extra = list(videos.bags), np.zeros((len(videos.bags), len(LOOKS)), bool)
+            for index, look in enumerate(LOOKS):
+                rows = [np.flatnonzero(y)[index] for y in videos.Y.T]
+                paths = [
+                    self.video(f"{videos.paths[row].stem}-{look}", [videos.paths[row]], look=look)
+                    for row in rows
+                ]
+                made: Iterable[Bag] = extract(paths, videos.features)
+                for row, bag in zip(rows, made, strict=True):
+                    bags[row], extra[row, index] = bag, True
+            return labelled(
+                replace(videos, bags=bags), [*videos.tags, "t00", "t01"], np.hstack([videos.Y, extra])
+            )
+
+        splits, columns = [tuple(map(restyled, self.splits("msrvtt")[0]))], {}
+        for title, change in {
+            "default": lambda v: v,
+            "`classic`": only("classic"),
+            "`siglip2`": only("siglip2"),
+        }.items():
+            found = trained(splits, change)
+            each = average_precision_score(found.Y, found.scores, average=None)
+            columns[title] = {
+                "categories": each[: -len(LOOKS)].mean(),
+                **dict(zip(LOOKS, each[-len(LOOKS) :], strict=True)),
+            }
+        print_table("AP on msrvtt", columns)
+
+    def video(self, name: str, clips: Sequence[Path], **options) -> Path:
+        path = self.made / f"{name}.mp4"
+        return path if path.exists() else render(clips, path, **options)
 
 
-def strangers(task: Task) -> dict[str, float]:
-    """Train three times, each time without a third of the tags and their videos."""
-    found, untagged = [], []
-    for third in range(3):
-        kept = np.flatnonzero(np.arange(len(task.train.tags)) % 3 != third)
-        train = replace(task.train, tags=[task.train.tags[i] for i in kept], Y=task.train.Y[:, kept])
-        given = chosen(fit(train.subset(np.flatnonzero(train.Y.any(axis=1)))), task.test)
-        found.extend(given[task.test.Y[:, kept]])
-        untagged.extend(~given[~task.test.Y[:, kept].any(axis=1)].any(axis=1))
-    return {
-        "A third of the classes left out: their videos that get no tag": np.mean(untagged),
-        "A third of the classes left out: recall of the others": np.mean(found),
-    }
+def broadened(videos: Dataset, broader: Mapping[str, Sequence[str]]) -> Dataset:
+    members = [[any(part in tag for part in parts) for parts in broader.values()] for tag in videos.tags]
+    return labelled(videos, [*videos.tags, *broader], np.hstack([videos.Y, videos.Y @ np.array(members)]))
 
 
-def overlapping(task: Task) -> float:
-    def broadened(videos: Dataset) -> Dataset:
-        extra = [videos.Y[:, np.isin(videos.tags, members)].any(axis=1) for members in BROADER.values()]
-        return replace(videos, tags=[*videos.tags, *BROADER], Y=np.column_stack([videos.Y, *extra]))
-
-    return f1(fit(broadened(task.train)), broadened(task.test))
-
-
-def rendered(films: Sequence[Sequence[Path]], look: str | None = None) -> list[Bag]:
-    """The bags of new video files, each made by joining some clips."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [render(clips, Path(folder, f"{index}.mp4"), look) for index, clips in enumerate(films)]
-        return list(extract(paths, FEATURES, Resources()))
-
-
-def time_ranges(task: Task, films: list[list[Path]], title: str) -> dict[str, float]:
-    """A tag is right if its best moment is inside a clip that has it."""
-    tag_of = {path: task.test.tags[y.argmax()] for path, y in zip(task.test.paths, task.test.Y, strict=True)}
-    right = given = present = 0
-    overlaps = []
-    for clips, bag in zip(films, rendered(films), strict=True):
-        ends = np.cumsum([0, *map(duration_of, clips)])
-        truth = {tag_of[clip]: ends[i : i + 2] for i, clip in enumerate(clips) if clip in tag_of}
-        result = task.model.tag_bag(Path(), bag).result
-        given, present = given + len(result.tags), present + len(truth)
-        for tag in truth.keys() & set(result.tags):
-            start, end = truth[tag]
-            segments = [segment for segment in result.segments if segment.tag == tag]
-            right += start <= max(segments, key=lambda segment: segment.score).best_time <= end
-            shared = sum(max(0, min(end, each.end) - max(start, each.start)) for each in segments)
-            overlaps.append(shared / (end - start + sum(each.end - each.start for each in segments) - shared))
-    return {
-        f"{title}: precision": right / max(1, given),
-        f"{title}: recall": right / present,
-        f"{title}: F1": 2 * right / (given + present),
-        f"{title}: overlap in time (IoU) of the tags found": np.mean(overlaps),
-    }
+def overlap(found: Sequence, truth: Sequence) -> float:
+    """Intersection over union of two sets of time ranges."""
+    shared = sum(max(0, min(a[1], b[1]) - max(a[0], b[0])) for a in found for b in truth)
+    return shared / (sum(end - start for start, end in [*found, *truth]) - shared)
 
 
 def three_clips(videos: Dataset) -> list[list[Path]]:
@@ -217,57 +408,19 @@ def one_tenth(videos: Dataset, filler: Dataset) -> list[list[Path]]:
     return films
 
 
-def by_look(task: Task) -> None:
-    """Give one video of each category a colour cast and one grain, under names that say nothing."""
-
-    def restyled(videos: Dataset) -> Dataset:
-        bags, extra = list(videos.bags), np.zeros((len(videos.bags), len(LOOKS)), bool)
-        for index, look in enumerate(LOOKS):
-            rows = [np.flatnonzero(y)[index] for y in videos.Y.T]
-            for row, bag in zip(rows, rendered([[videos.paths[row]] for row in rows], look), strict=True):
-                bags[row], extra[row, index] = bag, True
-        return replace(videos, bags=bags, tags=[*videos.tags, "t00", "t01"], Y=np.hstack([videos.Y, extra]))
-
-    train, test = restyled(task.train), restyled(task.test)
-    rows = []
-    for spec in ("classic", "siglip", defaults.FEATURES):
-        found = scores(fit(only(train, spec)), only(test, spec))
-        each = average_precision_score(test.Y, found, average=None)
-        rows.append([f"`{spec}`", each[: -len(LOOKS)].mean(), *each[-len(LOOKS) :]])
-    print_table(["msrvtt: AP", "categories", *LOOKS], rows)
-
-
 def main() -> None:
+    names = ["headline", "examples", "strangers", "words", "ranges", "visits", "looks"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, metavar="DATA")
-    data = parser.parse_args().data
+    parser.add_argument("tables", nargs="*", metavar="TABLE", default=names, help=", ".join(names))
+    parser.add_argument("--keep", type=Path, metavar="DIR")
+    arguments = parser.parse_args()
     logging.disable(logging.WARNING)
-    tasks = {name: load(data / name) for name in ("msrvtt", "ucf")}
-    msrvtt, ucf = tasks.values()
-
-    def side_by_side(left: dict[str, float], right: dict[str, float]) -> None:
-        print_table(["", *tasks], [[label, left.get(label, ""), right[label]] for label in right])
-
-    side_by_side(headline(msrvtt), headline(ucf))
-    for name, task in tasks.items():
-        by_examples(name, task)
-    filler = msrvtt.test.subset(
-        np.flatnonzero(msrvtt.test.Y[:, np.isin(msrvtt.test.tags, NO_SPORT)].any(axis=1))
-    )
-    side_by_side(
-        strangers(msrvtt),
-        strangers(ucf)
-        | {
-            "Unrelated videos that get no tag": np.mean(~chosen(ucf.model, filler).any(axis=1)),
-            "F1 with two broader tags added": overlapping(ucf),
-        },
-    )
-    side_by_side(
-        time_ranges(msrvtt, three_clips(msrvtt.test), "Three clips"),
-        time_ranges(ucf, three_clips(ucf.test), "Three clips")
-        | time_ranges(ucf, one_tenth(ucf.test, filler), "A tenth"),
-    )
-    by_look(msrvtt)
+    with tempfile.TemporaryDirectory() as scratch:
+        tables = Tables(arguments.data, arguments.keep or Path(scratch))
+        tables.made.mkdir(exist_ok=True)
+        for name in arguments.tables:
+            getattr(tables, name)()
 
 
 if __name__ == "__main__":

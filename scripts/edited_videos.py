@@ -1,4 +1,4 @@
-"""Join clips into one video file, and change their look, for scripts/accuracy.py."""
+"""Join clips into one video file, cut excerpts, and change their look, for scripts/accuracy.py."""
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
@@ -22,9 +22,11 @@ def duration_of(clip: Path) -> float:
         return float(stream.frames / stream.average_rate)
 
 
-def render(clips: Sequence[Path], target: Path, look: str | None = None) -> Path:
-    """Write the clips one after the other. x264 does not always write the same bytes for them."""
-    rng, start = np.random.default_rng(0), 0.0
+def render(
+    clips: Sequence[Path], target: Path, look: str | None = None, part: tuple[float, float] = (0, np.inf)
+) -> Path:
+    """Write the clips one after the other, or a `part` of one. x264 does not always write the same bytes for them."""
+    rng, start = np.random.default_rng(0), -part[0]
     with av.open(target, "w") as output:
         options = {"preset": "veryfast", "crf": "20", "threads": "1"}
         stream = output.add_stream("libx264", options=options, width=WIDTH, height=HEIGHT, time_base=TICK)
@@ -32,6 +34,10 @@ def render(clips: Sequence[Path], target: Path, look: str | None = None) -> Path
             with av.open(clip) as container:
                 rate = container.streams.video[0].average_rate
                 for index, decoded in enumerate(container.decode(video=0)):
+                    if index / rate < part[0]:
+                        continue
+                    if index / rate >= part[1]:
+                        break
                     pixels = decoded.to_ndarray(width=WIDTH, height=HEIGHT, format="rgb24")
                     if look:
                         pixels = LOOKS[look](pixels, rng).clip(0, 255).astype(np.uint8)

@@ -59,5 +59,10 @@ def tested_pairs(Y: np.ndarray, folds: Sequence[Fold]) -> np.ndarray:
     """(videos, tags) bool: whether the video's fold trains on both an example and a counter-example."""
     tested = np.zeros(Y.shape, bool)
     for train, test in folds:
-        tested[test] = (Y[train] == 1).any(axis=0) & (Y[train] == 0).any(axis=0)
+        tested[test] = learnable(Y[train])
     return tested
+
+
+def learnable(Y: np.ndarray) -> np.ndarray:
+    """(tags,) bool: those with an example and a counter-example."""
+    return (Y == 1).any(axis=0) & (Y == 0).any(axis=0)

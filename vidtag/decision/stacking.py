@@ -73,6 +73,8 @@ def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, kinds: np.ndarray, 
     n_kinds, taught = len(kinds), (Y == 1).any(axis=0)
     prior = np.append(PRIOR_WEIGHTS[kinds], 0)[:, None]
     start = np.where(taught, prior, np.append(is_name, 0)[:, None])
+    if not is_name.any():  # Laplace's rule of succession
+        start[-1] = np.where(taught, 0, -np.log((Y == 0).sum(axis=0) + 1))
     known, labels, lift = ~np.isnan(Y) & taught, np.nan_to_num(Y), lifts(Y)
     stack = Stack(Linear(start[:-1], start[-1]), classes.without.astype(np.float32), lift)
     sparse = replace(stack, lift=_SparseLift(lift)) if len(lift) > 100 else stack
