@@ -55,7 +55,7 @@ def read_metadata(path: Path) -> Metadata:
     try:
         with open_video(path, export_xmp="1") as (container, film):
             fields, sound = _fields(container), audio_stream(container)
-            recorded = recording_time(container, film)  # first, since the rest moves about the file
+            recorded = _recording_time(container, film, fields)  # first: the rest moves about the file
             keywords = [word for name in ("keywords", "ikey") for word in split_tags(fields.get(name, ""))]
             keywords += filter(None, [fields.get("wm/category"), *_explorer_tags(file_of(container))])
             return Metadata(
@@ -72,20 +72,16 @@ def read_metadata(path: Path) -> Metadata:
         return Metadata()
 
 
-def recording_time(container: InputContainer, film: VideoStream) -> str | None:
-    """For a container that was just opened. This may use up its first packet."""
-    fields = _fields(container)
+def _recording_time(container: InputContainer, film: VideoStream, fields: dict[str, str]) -> str | None:
     for name in _DATE_FIELDS:
-        if moment := _parse(fields.get(name, "")):
-            if name == "creation_time" and "com.android.version" in container.metadata:
-                moment -= timedelta(
-                    seconds=round((container.duration or 0) / av.time_base)
-                )  # it dates the end
-            if name == "creation_time" and (
-                local := _parse(f"2000-01-01 00:00{fields.get('utc_offset', '')}")
-            ):
-                moment = moment.astimezone(local.tzinfo) if local.tzinfo else moment
-            return moment.isoformat()
+        if not (moment := _parse(fields.get(name, ""))):
+            continue
+        if name == "creation_time":
+            if "com.android.version" in container.metadata:  # Android dates the end of a recording
+                moment -= timedelta(seconds=round((container.duration or 0) / av.time_base))
+            with suppress(ValueError):  # Samsung adds the phone's zone
+                moment = moment.astimezone(datetime.strptime(fields.get("utc_offset", ""), "%z").tzinfo)
+        return moment.isoformat()
     moment = _parse(_camcorder_time(container, film))
     return moment.isoformat() if moment else None
 
