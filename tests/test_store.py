@@ -65,9 +65,8 @@ def test_a_damaged_entry_costs_only_itself():
 
 def test_past_the_limit_the_least_recently_used_go(monkeypatch, caplog):
     monkeypatch.setenv("VIDTAG_CACHE_GB", "0.001")
-    store, now = Store(), time.time()
+    store = Store()
     for number in range(30):
-        monkeypatch.setattr(time, "time", lambda hours=2 * number: now + 3600 * hours)
         store.put({key(number): bytes(100_000)})
         store.get([key(0)])
     kept = [number for number in range(30) if store.has([key(number)])[0]]

@@ -29,7 +29,7 @@ KEYFRAMES = "keyframes"
 """The name of the entry that every stored video has."""
 DEFAULT_LIMIT_GB = 20
 _LOCK_SECONDS = 30
-_USE_RESOLUTION_SECONDS = 3600  # so that most reads write nothing
+_RECENT_SECONDS = 24 * 3600
 _SETTLED_NANOSECONDS = 2 * 10**9  # the coarsest clock of any file system in use
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT}
 
@@ -63,11 +63,8 @@ class Store:
     def get(self, keys: Sequence[Key]) -> list[bytes | None]:
         query = f"SELECT id, used, CAST(data AS BLOB) FROM entries JOIN contents USING (id) WHERE {_MATCH}"
         rows = self._read(lambda database: [database.execute(query, key).fetchone() for key in keys])
-        now = int(time.time())
-        recently = range(now - _USE_RESOLUTION_SECONDS, now + 1)
-        if uses := [(now, row[0]) for row in rows or () if row and row[1] not in recently]:
-            with suppress(OSError, sqlite3.Error):
-                self._transact(lambda db: db.executemany("UPDATE entries SET used = ? WHERE id = ?", uses))
+        if rows:
+            self._note_use([row[:2] for row in rows if row])
         found = rows or [None] * len(keys)
         return [_checked(key, row[2]) if row else None for key, row in zip(keys, found, strict=True)]
 
@@ -81,7 +78,7 @@ class Store:
         """Keep all of the entries, or else none and say so."""
 
         def write(database: sqlite3.Connection) -> None:
-            now = int(time.time())
+            now = time.time()
             for key, data in entries.items():
                 row = database.execute("REPLACE INTO entries VALUES (NULL, ?, ?, ?, ?)", (*key, now))
                 database.execute(
@@ -120,6 +117,15 @@ class Store:
         shutil.rmtree(self._old_folder, ignore_errors=True)
         with _lock:
             self._empty()
+
+    def _note_use(self, ids_and_times: list[tuple[int, float]]) -> None:
+        """Far from the limit a day's precision will do, and most reads then write nothing."""
+        with suppress(OSError, TypeError, sqlite3.Error):
+            now, has_room = time.time(), self.file.stat().st_size < self.limit / 2
+            if uses := [
+                (now, id_) for id_, used in ids_and_times if not has_room or now - used > _RECENT_SECONDS
+            ]:
+                self._transact(lambda db: db.executemany("UPDATE entries SET used = ? WHERE id = ?", uses))
 
     def _empty(self) -> None:
         """In place: a process that had a deleted file open would take the new file's journal for its own."""

@@ -117,7 +117,7 @@ def test_any_frames_give_finite_values(shape, contrast, step):
     scene = np.tile(texture(0), 2)[: shape[1]] / 255 * contrast
     frames = np.stack([scene[:, 2 * index :][:, : shape[2]] for index in range(shape[0])]).astype(np.uint8)
     values = vector(frames, step * np.arange(shape[0])).astype(np.float16)
-    assert values.shape == (73,)
+    assert values.shape == (65,)
     assert np.isfinite(values).all()
 
 

@@ -24,7 +24,7 @@ _FACTS = [
     for field in fields(Bag)
     if field.name not in ("digest", "keyframes", "tracks", "thumbnails", "located")
 ]
-_BATCH = 256  # videos in one transaction
+_BATCH = 2048  # videos in one transaction
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,6 @@ import numpy as np
 from vidtag.bags import Bag, Timeline, Track
 from vidtag.media.frames import bursts
 
-VERSION = 1
-
 WINDOW_SECONDS = 3.0
 LONGEST_PERIOD_SECONDS = 12.0
 DECODED_PIXEL_SECONDS = 1920 * 1080 * 60
@@ -31,7 +29,7 @@ _LEAST_MATCH = 0.5  # correlation of a frame with the next, moved back by the fl
 _DIRECTIONS = np.linspace(0, np.pi, 5)  # from up to down
 _SPEEDS = np.log([0.02, 0.06, 0.15, 0.4, 1])
 _HEIGHTS = (-1 / 3, 0, 1 / 3)
-_HERTZ = (0, 0.5, 1.1, 1.9, 2.9, 4.2)  # among them a jump's, a walk's and a run's
+_HERTZ = (0.5, 1.1, 1.9, 2.9, 4.2)  # among them the steps of a walk and of a run
 _FREQUENCIES = np.linspace(0, 5, 33)
 
 
@@ -80,7 +78,7 @@ def describe_window(times: np.ndarray, frames: np.ndarray) -> dict[str, np.ndarr
         "flow histogram": np.sqrt(histograms.reshape(steps, -1) / len(x)).std(axis=0),
         "directions by height": np.sqrt(by_height.ravel() / (activity.sum() + 0.01 * _STILL * activity.size)),
         "path": _path(velocity, (subject * speed).sum(axis=1).mean()),
-        "spectrum": np.sqrt(_shares(np.concatenate([_power(each, times, _HERTZ) for each in velocity.T]))),
+        "peaks": _peaks(velocity[:, 1], times),
         "cadence": _cadence(flow[..., 1], subject, times),
         "bounce": _autocorrelation(velocity[:, 1], times),
     }
@@ -153,11 +151,20 @@ def _path(velocity: np.ndarray, speed: float) -> np.ndarray:
     return np.r_[max(down, 0), max(-down, 0), sideways, back_and_forth] / (speed + _STILL)
 
 
+def _peaks(vertical: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The subject's top speeds down and up, the lesser of the two, and the greatest change in 0.1 s."""
+    down, up = vertical.max(), -vertical.min()
+    return np.r_[down, up, min(down, up), 0.1 * np.abs(np.diff(vertical) / np.diff(times[1:])).max()]
+
+
 def _cadence(vertical: np.ndarray, subject: np.ndarray, times: np.ndarray) -> np.ndarray:
     """The spectrum of the subject's vertical acceleration, and the bands that stand out in it."""
     acceleration = np.diff(vertical, axis=0) * (subject[1:] * subject[:-1]) ** 0.25
     acceleration /= np.sqrt(np.linalg.norm(acceleration, axis=1, keepdims=True)) + 1e-6  # no step dominates
-    shares = _shares(_power(acceleration, times, _HERTZ[1:]))
+    frequencies = _FREQUENCIES[2 * np.median(np.diff(times)) * _FREQUENCIES < 1.01]  # up to half the rate
+    waves = np.exp(2j * np.pi * np.outer(frequencies, times[1:-1]))
+    power = (np.abs(waves @ acceleration) ** 2).sum(axis=1) @ _soft_bins(frequencies, _HERTZ)
+    shares = power / (power.sum() + _STILL)
     return np.r_[shares, np.maximum(shares - 0.25, 0)]
 
 
@@ -167,20 +174,6 @@ def _autocorrelation(vertical: np.ndarray, times: np.ndarray) -> np.ndarray:
     quick = even - _smoothed(even[:, None], 1.5).ravel()
     quick = np.sign(quick) * np.sqrt(np.abs(quick))
     return np.array([quick[lag:] @ quick[:-lag] for lag in range(1, 8)]) / (quick @ quick + _STILL)
-
-
-def _power(signals: np.ndarray, times: np.ndarray, centres: tuple[float, ...]) -> np.ndarray:
-    """The power of (steps, ...) signals in bands about `centres`; none above half the frame rate."""
-    frequencies = _FREQUENCIES[_FREQUENCIES <= 0.501 / np.median(np.diff(times))]  # noqa: SIM300
-    phases = 2 * np.pi * np.outer(frequencies, times[: len(signals)] - times[0])
-    columns = signals.reshape(len(signals), -1)
-    products = columns @ columns.T
-    power = sum(((wave @ products) * wave).sum(axis=1) for wave in (np.cos(phases), np.sin(phases)))
-    return np.maximum(power, 0) @ _soft_bins(frequencies, centres)
-
-
-def _shares(power: np.ndarray) -> np.ndarray:
-    return power / (power.sum() + _STILL)
 
 
 def _smoothed(rows: np.ndarray, sigma: float) -> np.ndarray:
