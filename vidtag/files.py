@@ -109,16 +109,12 @@ def is_read_only(path: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: Path, *, like: Path | None = None, backup: bool = False) -> Iterator[Path]:
+def replacing(path: Path, *, like: Path | None = None) -> Iterator[Path]:
     """Yield a draft that replaces `path` in one step if the block ends without an error.
 
     A link is followed, and the file keeps its owner and permissions. A new file gets the owner of `like`,
     and is readable by no more people than that is.
     """
-    if backup:
-        with output(path, backup=True) as draft:
-            yield draft
-        return
     target = Path(os.path.realpath(path))
     with _draft(path, target) as draft:
         yield draft

@@ -14,7 +14,7 @@ from command import VIDTAG, json_lines, vidtag
 
 import vidtag as api
 from vidtag import export
-from vidtag.cli.options import choose_format
+from vidtag.cli.options import Tagging, choose_format
 from vidtag.learners import NAMES
 
 CLASSIC = ("--features", "classic")
@@ -96,6 +96,39 @@ def test_a_rare_tag_or_a_broken_video_does_not_stop_training(library):
     assert api.load().tags == ["blue", "green", "red", "violet"]
 
 
+def test_labels_reach_the_results_and_the_sidecars(library):
+    Path("tags.csv").write_text(Path("tags.csv").read_text().replace("red;blue", "red;kitchen"))
+    vidtag("train", "videos", "tags.csv", *CLASSIC)
+    (result,) = json_lines("tag", "videos/red-blue.mp4", "--threshold", "0", "--write", "xmp,nfo,vtt")
+    assert (result["tags"], result["source"]) == (["red", "kitchen"], "label")
+    sidecars = [path.read_text() for path in library.glob("red-blue.*") if path.suffix != ".mp4"]
+    assert [("kitchen" in text, "green" in text) for text in sidecars] == [(True, False)] * 3
+
+
+def test_one_tags_threshold_wins_over_that_of_all_and_over_a_recall(model_path):
+    def thresholds(*given, recall=None):
+        return Tagging(model_path, threshold=list(given), recall=recall).load(None).thresholds
+
+    assert thresholds(" Red = .2", "0.9") == {"blue": 0.9, "green": 0.9, "red": 0.2, "violet": 0.9}
+    for_recall = api.load(model_path).with_thresholds(recall=0.99).thresholds
+    assert thresholds("red=0.2", recall=0.99) == for_recall | {"red": 0.2} != thresholds("red=0.2")
+    for wrong, cause in (
+        ("fox=0.2", "no tag 'fox'"),
+        ("30%", "0 to 1"),
+        ("0,3", "0 to 1"),
+        ("nan", "0 to 1"),
+    ):
+        with pytest.raises(api.VidtagError, match=cause):
+            thresholds(wrong)
+
+
+def test_a_described_tag_is_scored_by_its_description(library, monkeypatch):
+    tiny_encoder.use(monkeypatch)
+    (plain,) = json_lines("tag", "videos/red-blue.mp4", "--tags", "dog")
+    (named,) = json_lines("tag", "videos/red-blue.mp4", "--tags", "Rex", "--describe", "rex=dog")
+    assert named["scores"] == {"Rex": plain["scores"]["dog"]}
+
+
 def test_dry_run_lists_every_video_and_trains_nothing(library):
     Path("tags.csv").write_text("file,tags\nred-blue.mp4,once\nblue-red.mp4,\n")
     assert json_lines("train", "videos", "tags.csv", "--dry-run") == [
@@ -127,6 +160,9 @@ def test_its_own_csv_trains_and_is_protected_once_corrected(library, model_path)
         ("tag videos --model MODEL --format xml", "--format takes"),
         ("tag videos --model MODEL --write xmp,srt", "--write takes"),
         ("tag videos --write xmp", "not written beside videos"),
+        ("sort videos --to out", "Give --model or --tags"),
+        ("sort videos --to tags.csv --model MODEL", "not a folder"),
+        ("tag videos --model MODEL --describe red=blood", "goes with --tags"),
         ("tag videos --tags ,", "Give from 1"),
         ("tag videos --model MODEL --threshold red=2", "--threshold takes"),
         ("tag videos --model MODEL --format csv -o videos/red-blue.mp4", "is a video"),
@@ -135,7 +171,7 @@ def test_its_own_csv_trains_and_is_protected_once_corrected(library, model_path)
         ("train videos tags.csv -o tags.csv", "not a vidtag model"),
         ("train videos tags.csv -o videos", "is a folder"),
         ("train videos tags.csv --features colour", "no feature 'colour'"),
-        ("train videos tags.csv --learner forest", "svm; not 'forest'"),
+        ("train videos tags.csv --learner forest", "; not 'forest'"),
         ("evaluate videos tags.csv --format table -o tags.csv", "an input"),
         ("search videos", "Give a text"),
         ("search videos --like tags.csv", "not a picture"),

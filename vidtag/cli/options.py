@@ -7,7 +7,7 @@ import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -25,17 +25,12 @@ Paths = Annotated[
     list[str],
     Argument(metavar="PATH...", help="Videos, or folders to search recursively; - reads a list from stdin."),
 ]
-Videos = Annotated[Path, Argument(metavar="VIDEOS", help="The folder of videos.")]
-TagFile = Annotated[
-    Path | None,
-    Argument(metavar="[TAGS]", help="A CSV or .xlsx of tags. Without one: folder names, or yt-dlp's files."),
-]
 Features = Annotated[
     str | None,
     Option(
         metavar="F",
         help="Any of moments, histogram, tamura (together: classic), siglip2, siglip, dinov2, motion, sound, "
-        "closeups, joined by +.",
+        "closeups, joined by +. By default, training chooses.",
     ),
 ]
 LEARNERS = ", ".join(defaults.LEARNERS)
@@ -128,22 +123,17 @@ class Tagging:
         the user may only be in the wrong folder.
         """
         every, each = self._thresholds()
-        model: Any = self._model(weights, vocabulary)
-        if self.recall is not None:
-            model = model.with_thresholds(recall=self.recall)
-        if every is not None:
-            model = model.with_thresholds(threshold=every)
-        return model.with_thresholds(threshold=each) if each else model
+        model = self._model(weights, vocabulary)
+        return model.with_thresholds(every, recall=self.recall).with_thresholds(each)
 
     def _model(self, weights: Path | None, vocabulary: bool) -> "Model":
         from vidtag.model import from_words, load
 
-        described: Any = {"descriptions": descriptions(self.describe)} if self.describe else {}
         if self.model and self.tags is not None:
             raise VidtagError("Give --model or --tags, not both.")
         if self.tags is not None:
-            return from_words(self.tags, weights=weights, **described)
-        if described:
+            return from_words(self.tags, descriptions=descriptions(self.describe), weights=weights)
+        if self.describe:
             raise VidtagError("--describe goes with --tags. A model's tags are described when training it.")
         if self.model or defaults.MODEL.exists():
             return load(self.model or defaults.MODEL)

@@ -44,7 +44,7 @@ def destination(path: Path | None, inputs: Iterable[Path] = ()) -> Iterator[Text
 
 
 def _open(file: Path | int, mode: Literal["a", "w"]) -> TextIO:
-    return open(file, mode, encoding="utf-8", errors="backslashreplace", newline="")
+    return open(file, mode, encoding="utf-8", errors="backslashreplace", newline="")  # noqa: PTH123
 
 
 def _check_not_source(path: Path, inputs: Iterable[Path]) -> None:

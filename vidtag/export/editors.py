@@ -133,7 +133,7 @@ def _xmeml_clip(clip: _Clip, number: int) -> etree._Element:
     markers = [
         E.marker(
             E.name(printable(segment.tag)),
-            E.comment("your label" if clip.result.source == "label" else f"score {segment.score:.2f}"),
+            E.comment(f"score {segment.score:.2f}" if segment.tag in clip.result.scores else "your label"),
             E("in", str(first)),
             E.out(str(end)),
         )
