@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from vidtag.decision.folds import Fold
+from vidtag.decision.folds import Fold, learnable
 from vidtag.scoring.scorer import PoolingScorer
 
 Scores = tuple[np.ndarray, np.ndarray]
@@ -49,11 +49,6 @@ class Choice:
     settings: np.ndarray
     gain: np.ndarray
     offset: np.ndarray
-
-
-def learnable(Y: np.ndarray) -> np.ndarray:
-    """(tags,) bool: the tags with both an example and a counter-example."""
-    return (Y == 1).any(axis=0) & (Y == 0).any(axis=0)
 
 
 def cross_fit(

@@ -8,9 +8,10 @@ from numbers import Integral, Real
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, inv
 
+from vidtag.decision.folds import learnable
 from vidtag.learners.base import Learner
 from vidtag.learners.checks import check_setting
-from vidtag.learners.cross_fitting import Trainer, TrainingSet, learnable
+from vidtag.learners.cross_fitting import Trainer, TrainingSet
 from vidtag.scoring.distances import same_columns
 from vidtag.scoring.networks import LinearScorer, NetworkScorer, RadialUnits, critical_counts, gaussians
 from vidtag.scoring.scorer import sigmoid

@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import SVC
 
+from vidtag.decision.folds import learnable
 from vidtag.learners.base import Learner
 from vidtag.learners.checks import check_setting
-from vidtag.learners.cross_fitting import Trainer, TrainingSet, learnable
+from vidtag.learners.cross_fitting import Trainer, TrainingSet
 from vidtag.learners.preparation import typical_squared_distance
 from vidtag.scoring.distances import same_columns, thin
 from vidtag.scoring.kernels import Kernel, KernelScorer, Pooling

@@ -6,11 +6,9 @@ Every number that a score depends on is a field, so that a stored model keeps it
 from vidtag.scoring.distances import ClassToBagScorer, NeighbourScorer
 from vidtag.scoring.kernels import DensityScorer, Kernel, KernelScorer
 from vidtag.scoring.networks import LinearScorer, NetworkScorer, RadialUnits
-from vidtag.scoring.predictor import Predictor
-from vidtag.scoring.prior import NamePrior
 from vidtag.scoring.scorer import Scorer, Standardiser, TrackScorer, sigmoid
 
-__all__ = ["CLASSES", "NamePrior", "Predictor", "Scorer", "sigmoid"]
+__all__ = ["CLASSES", "Scorer", "sigmoid"]
 
 CLASSES: tuple[type, ...] = (
     ClassToBagScorer,
