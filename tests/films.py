@@ -40,6 +40,18 @@ def shot(colour, frames, size=SMALL, pan=0.002, seed=0):
         yield picture
 
 
+def slide(number, size):
+    """A title and three lines of random words, on white."""
+    rng, picture = np.random.default_rng(number), np.full((size[1], size[0], 3), 255, np.uint8)
+    for line in range(4):
+        words = " ".join("".join(rng.choice(list("aeilmnorstw"), rng.integers(2, 8))) for _ in range(4))
+        corner, scale = (size[0] // 12, (line + 1) * size[1] // 6), size[0] / (600 if line == 0 else 900)
+        cv2.putText(
+            picture, words, corner, cv2.FONT_HERSHEY_SIMPLEX, scale, (0, 0, 60), max(1, size[0] // 480)
+        )
+    return picture
+
+
 def story(size=SMALL, shots=STORY, seed=0):
     return [picture for colour, frames in shots for picture in shot(colour, frames, size, seed=seed)]
 

@@ -19,20 +19,17 @@ def shots(
     precise: Annotated[bool, Option("--precise", help="Look at every frame, for frame-exact cuts.")] = False,
     save_keyframes: Annotated[Path | None, Option(metavar="DIR", help="Save the keyframes as JPEG.")] = None,
     format: Annotated[str, Option(metavar="table|csv|jsonl", help="How to print.")] = "table",
-    jobs: options.Jobs = None,
-    cluster: options.Cluster = None,
-    no_cache: options.NoCache = False,
+    *,
+    decoding: options.Decoding,
 ) -> None:
     """List the shots and keyframes of videos."""
-    from vidtag.extraction import Resources
     from vidtag.jobs.find_shots import shots_of
 
     format = options.one_of(format, _PRINTERS, "--format")
     found, tally = options.videos_in(paths), Tally()
     if format == "csv":
         print("file,shot,start,end,keyframes,status,message")
-    resources = Resources(**options.resources(jobs, cluster, no_cache, None))
-    for result in shots_of(found, precise, save_keyframes, resources):
+    for result in shots_of(found, precise, save_keyframes, decoding.resources):
         tally.add(result.status)
         _PRINTERS[format](result)
         sys.stdout.flush()

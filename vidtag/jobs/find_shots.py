@@ -12,7 +12,7 @@ import numpy as np
 from vidtag.bags import Bag, Status
 from vidtag.extraction import ResourceOptions, Resources, extract
 from vidtag.features import FeatureSet
-from vidtag.files import replacing
+from vidtag.files import output
 from vidtag.scan import find_videos
 
 
@@ -92,6 +92,6 @@ def _unused_stem(path: Path, used: set[str]) -> str:
 def _save(bag: Bag, folder: Path, stem: str) -> list[str]:
     images = [folder / f"{stem}-{number:03}.jpg" for number in range(1, len(bag.keyframes.times) + 1)]
     for image, jpeg in zip(images, bag.thumbnails, strict=True):
-        with replacing(image) as draft:
+        with output(image) as draft:
             draft.write_bytes(jpeg)
     return list(map(str, images))

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-KEYFRAME_VERSION = 3
+KEYFRAME_VERSION = 4
 """Raise it when the same video would give other keyframes."""
 
 Mode = Literal["cover", "cuts", "frames"]

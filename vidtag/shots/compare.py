@@ -1,5 +1,7 @@
 """How much two sketches differ, once motion and lighting are allowed for."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,18 +14,22 @@ UNRELATED = 0.42
 """Motion within a second or two seldom gives a difference above this; nearly every cut does."""
 BLANK = 4
 """Below this spread, a frame is black, white or one flat colour."""
+FAINT = 15
+"""Below this spread, a frame may be part of a fade."""
 
 GRID = (32, 18)
+_WHITE, _MOST_GAIN = 230, 8
 _REACH_X, _REACH_Y = 5, 3
 _CHROMA_GAIN = np.array([[1, 0, 0, 0], [0, 2, 0, -112], [0, 0, 2, -112]], np.float32)  # grey sits mid-bin
 
 
-def difference(first: np.ndarray, second: np.ndarray) -> float:
+def difference(first: np.ndarray, second: np.ndarray, in_any_light: bool = True) -> float:
     """0 for the same picture, about 0.7 for unrelated ones.
 
     The geometric mean of two measures that fail in different ways: what block matching cannot explain,
     and the distance between colour histograms.
     """
+    first, second = brighten([first, second]) if in_any_light else (first, second)
     box = inside_bars(np.maximum(first, second))
     first, second = shrink(first[box]), shrink(second[box])
     padded = cv2.copyMakeBorder(second, _REACH_Y, _REACH_Y, _REACH_X, _REACH_X, cv2.BORDER_REPLICATE)
@@ -44,9 +50,11 @@ def correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e3))
 
 
-def moved_share(first: np.ndarray, second: np.ndarray) -> float:
-    """The share of the picture that changed by more than noise."""
-    return float((cv2.absdiff(shrink(first), shrink(second)).max(axis=2) > 10).mean())
+def brighten(sketches: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Dim sketches, all made brighter by one factor; others as they are."""
+    brightest = max(cv2.norm(shrink(sketch), cv2.NORM_INF) for sketch in sketches[:: len(sketches) // 50 + 1])
+    gain = min(_WHITE / max(brightest, 1), _MOST_GAIN)
+    return [cv2.convertScaleAbs(sketch, alpha=gain) if gain > 1 else sketch for sketch in sketches]
 
 
 def palette(picture: np.ndarray) -> np.ndarray:

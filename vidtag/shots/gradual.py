@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from vidtag.shots.compare import BLANK, correlation, difference, spread
+from vidtag.shots.compare import BLANK, FAINT, correlation, difference, spread
 
 _TICK_SECONDS = 0.1
 _BLEND_TICKS = (4, 8, 12, 20)
@@ -22,11 +22,22 @@ def blends(times: np.ndarray, small: np.ndarray) -> list[tuple[int, int, int]]:
         if any(first < b and a < last for a, _, b in found) or sum(a <= middle <= b for a, b in refused) >= 8:
             continue
         ends = small[first], small[last]
-        if correlation(*ends) < _BLEND_CORRELATION and difference(*ends) > needed:
+        if (
+            correlation(*ends) < _BLEND_CORRELATION
+            and difference(*ends, False) > needed
+            and not _same_backdrop(*ends)
+        ):
             found.append((int(first), int(middle), int(last)))
         else:
             refused.append((first, last))
     return found
+
+
+def _same_backdrop(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether most of the picture keeps its pattern, as when the exposure follows a white car."""
+    a, b = (each.mean(axis=2).reshape(3, 6, 8, 4).swapaxes(1, 2).reshape(24, -1) for each in (first, second))
+    a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
+    return bool(np.median((a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1) + 1)) > 0.8)
 
 
 def _possible_blends(times: np.ndarray, small: np.ndarray) -> Iterator[tuple[float, float, int, int, int]]:
@@ -60,7 +71,7 @@ def dips(times: np.ndarray, small: np.ndarray) -> Iterator[tuple[int, int, int]]
     contrast = np.array([spread(picture) for picture in small])
     since, until = np.searchsorted(times, [times - _DIP_SECONDS, times + _DIP_SECONDS])
     last = -1
-    for index in np.flatnonzero(contrast < 15).tolist():
+    for index in np.flatnonzero(contrast < FAINT).tolist():
         before, after = contrast[since[index] : index + 1][::-1], contrast[index : until[index]]
         opens = since[index] == 0 and before.max() <= BLANK
         closes = until[index] == len(times) and after.max() <= BLANK

@@ -1,114 +1,165 @@
-"""Cluster the frames of one shot, and choose a keyframe for each cluster."""
+"""Choose the keyframes of one shot, so that they cover it.
+
+The guarantee: every sample lies within `reach` seconds of a frame that looks the same as its keyframe. A
+picture at rest stands only for samples that look like it, so a visitor never shares an empty view's keyframe.
+"""
 
 from collections.abc import Sequence
-from itertools import combinations
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
-from vidtag.media.decoder import Sample
 from vidtag.media.pictures import inside_bars
-from vidtag.shots.compare import BLANK, correlation, palette, spread
+from vidtag.shots.change import Looks, Sensitivity, changed_cells, is_steady
+from vidtag.shots.compare import BLANK, palette, spread
+from vidtag.shots.sampler import Gap, Sample
 
-_WORTH = 0.42
-"""A further cluster must bring the frames this much nearer to their keyframes, in distance x seconds."""
-_SAME = 0.1
-"""Distances below this are noise."""
-_VISITOR_CELLS = 6
-_VISIT_SECONDS = 0.6
-_LONG_VISIT_SECONDS = 8
+_PLAIN_CHANGE = 4  # times the least that counts; more says no more about whether it is real
 
 
-def cluster(samples: Sequence[Sample], seconds: np.ndarray) -> np.ndarray:
-    """For each sample, the index of the keyframe that stands for it. `seconds` is how long each lasts."""
+@dataclass(frozen=True)
+class Coverage:
+    """How closely keyframes follow a video. scripts/keyframe_sweep.py tries other values."""
+
+    sensitivity: Sensitivity = field(default_factory=Sensitivity)
+    rest: float = 1.0
+    """Seconds for which a picture must stay the same to be at rest, or faintly differ to be a change."""
+    shortest_reach: float = 0.8
+    longest_reach: float = 3.0
+    """Between these, the reach is a seventh of the video, which gives a moving clip four keyframes."""
+    worth: float = 0.5
+    """A keyframe beyond those needed must bring samples this much nearer to theirs, in distance x seconds."""
+
+    def reach(self, duration: float) -> float:
+        return min(max(duration / 7, self.shortest_reach), self.longest_reach)
+
+
+@dataclass(frozen=True)
+class Choice:
+    keyframes: np.ndarray
+    """(n,) for each sample, the index of the one that stands for it; -1 - k is the k-th known picture."""
+    at_rest: np.ndarray
+    """(n,) bool."""
+    steady_seconds: float
+
+
+def choose_keyframes(
+    samples: Sequence[Sample],
+    seconds: np.ndarray,
+    known: Sequence[Looks],
+    duration: float,
+    coverage: Coverage,
+) -> Choice:
+    """`seconds` is how long each sample stands, and `known` are pictures that this shot has rested on."""
+    times, looks = np.array([s.time for s in samples]), Looks.of(*(s.sketch for s in samples))
+    sensitivity, noise, reach = coverage.sensitivity, looks.noise(), coverage.reach(duration)
+    chosen, strangeness = _pictures_at_rest(samples, looks, noise, seconds, known, coverage)
+    at_rest = strangeness < sensitivity.cells
+    steps = changed_cells(looks[:-1], looks[1:], 0, sensitivity)
+
+    def follow(members: np.ndarray, prominence: np.ndarray) -> None:
+        part = [samples[index] for index in members]
+        costs = _distances(part, prominence) * seconds[members]
+        prices = coverage.worth * (1 + _flaws(part) + (1 - prominence) / 2)
+        chosen[members] = members[_segment(costs, prices, times[members], reach)]
+
+    # What never stops moving passes for noise. In a short clip it is more likely the subject.
+    if reach < coverage.longest_reach and len(steps) and np.median(steps) >= sensitivity.cells:
+        for keyframe in np.unique(chosen[at_rest]):
+            members = np.flatnonzero(at_rest & (chosen == keyframe))
+            follow(members, np.ones(len(members)))
+    moving = np.flatnonzero(~at_rest)
+    breaks = np.diff(moving, prepend=-2) > 1
+    breaks |= np.array([samples[index].gap is Gap.CHANGE for index in moving], bool)  # it may be a cut
+    for run in np.split(moving, np.flatnonzero(breaks))[1:]:
+        weight = seconds[run] @ np.minimum(strangeness[run] / sensitivity.cells, _PLAIN_CHANGE)
+        beside = [
+            index for index in (run[0] - 1, run[-1] + 1) if 0 <= index < len(samples) and at_rest[index]
+        ]
+        if weight < coverage.rest and beside:  # a flash or a flicker
+            chosen[run], at_rest[run] = chosen[beside[0]], True
+        else:
+            follow(run, np.sqrt(strangeness[run] / strangeness[run].max()))
+    return Choice(chosen, at_rest, float(seconds[1:] @ is_steady(steps)) + seconds[0] * at_rest[0])
+
+
+def _pictures_at_rest(
+    samples: Sequence[Sample],
+    looks: Looks,
+    noise: np.ndarray,
+    seconds: np.ndarray,
+    known: Sequence[Looks],
+    coverage: Coverage,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each sample, the most similar picture at rest, and in how many cells the two differ."""
+    sensitivity, count = coverage.sensitivity, len(samples)
+    nearest, strangeness = np.zeros(count, int), np.full(count, looks.detail.shape[2])
+
+    def add(keyframe: int, look: Looks) -> None:
+        rows = np.flatnonzero(strangeness >= sensitivity.cells)
+        cells = changed_cells(look, looks[rows], noise, sensitivity)
+        closer = cells < strangeness[rows]
+        nearest[rows[closer]], strangeness[rows[closer]] = keyframe, cells[closer]
+
+    for index, look in enumerate(known):
+        add(-1 - index, look)
+    # A sample rests if the one on screen `rest` seconds later looks the same. Before a gap, that is the next.
+    ends = np.cumsum(seconds)
+    later = np.searchsorted(ends, ends - seconds + coverage.rest - 1e-3)
+    later += (later == np.arange(count)) & [sample.gap is not None for sample in [*samples[1:], samples[-1]]]
+    rests = later < count
+    for other in (later, (np.arange(count) + later + 1) // 2):  # and halfway, or a pendulum would rest
+        rests[rests] = (
+            changed_cells(looks[rests], looks[other[rests]], noise, sensitivity) < sensitivity.cells
+        )
+    sharpness = np.array([sample.sharpness for sample in samples])
+    while (left := np.flatnonzero(rests & (strangeness >= sensitivity.cells))).size:
+        detail = looks.detail[left].reshape(len(left), -1)[:, ::5]
+        typical = left[np.argmin(np.abs(detail - np.sort(detail, axis=0)[len(left) // 2]).sum(axis=1))]
+        alike = left[changed_cells(looks[[typical]], looks[left], noise, sensitivity) == 0]
+        sharpest = int(alike[np.argmax(sharpness[alike])])
+        add(sharpest, looks[[sharpest]])
+    return nearest, strangeness
+
+
+def _distances(samples: Sequence[Sample], prominence: np.ndarray) -> np.ndarray:
+    """Between all pairs: by colours, by coarse layout, and by how much of a visitor is in view."""
     box = inside_bars(np.max([sample.sketch for sample in samples], axis=0))
-    sketches = np.stack([sample.sketch[box] for sample in samples])
-    distances = _distances(sketches)
-    nearest = _views(distances, seconds)
-    chosen = np.empty(len(samples), int)
-    for view in np.unique(nearest):
-        members = np.flatnonzero(nearest == view)
-        visits = _visits(sketches[members], members, seconds)
-        rest = np.setdiff1d(members, np.concatenate([members[:0], *(visit for visit, _ in visits)]))
-        if rest.size:
-            visits.append((rest, -distances[np.ix_(rest, rest)] @ seconds[rest]))
-        for group, merit in visits:
-            chosen[group] = _best(samples, group, merit)
-    for blurred, sharp in combinations(sorted(set(chosen), key=lambda index: samples[index].sharpness), 2):
-        out_of_focus = samples[blurred].sharpness < 0.4 * samples[sharp].sharpness
-        if out_of_focus and correlation(sketches[blurred], sketches[sharp]) > 0.9:
-            chosen[chosen == blurred] = sharp
-    return chosen
-
-
-def _distances(sketches: np.ndarray) -> np.ndarray:
-    """Between all pairs, by colours and by coarse layout."""
+    sketches = [sample.sketch[box] for sample in samples]
     layouts = [cv2.resize(sketch, (8, 6), interpolation=cv2.INTER_AREA).ravel() / 2000 for sketch in sketches]
-    looks = np.hstack([[palette(sketch) / np.sqrt(2) for sketch in sketches], layouts])
-    products = looks @ looks.T
-    return np.sqrt(np.maximum(0, products.diagonal()[:, None] + products.diagonal() - 2 * products))
+    points = np.hstack([[palette(sketch) / np.sqrt(2) for sketch in sketches], layouts, prominence[:, None]])
+    products = points @ points.T
+    distances = np.sqrt(np.maximum(0, products.diagonal()[:, None] + products.diagonal() - 2 * products))
+    return np.maximum(distances - 0.1, distances / 10)  # the first tenth is mostly noise
 
 
-def _views(distances: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """Greedy k-medoids that stops when one more centre is not worth its cost; gives each frame's centre."""
-    costs = np.maximum(distances - _SAME, 0)
-    centres = [int(np.argmin(costs @ seconds))]
-    while (gains := np.maximum(costs[centres].min(axis=0) - costs, 0) @ seconds).max() > _WORTH:
-        centres.append(int(np.argmax(gains)))
-    return np.argmin(distances[centres], axis=0)
+def _flaws(samples: Sequence[Sample]) -> np.ndarray:
+    """0 for the sharpest sample, up to 1/2 for a blurred one, and 1 more for a blank one."""
+    sharpness = np.array([sample.sharpness for sample in samples])
+    blank = np.array([spread(sample.sketch) <= BLANK for sample in samples])
+    return (1 - sharpness / (sharpness.max() + 1e-6)) / 2 + blank
 
 
-def _visits(
-    sketches: np.ndarray, members: np.ndarray, seconds: np.ndarray
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Runs of frames in which something is in front of a still background, with its size in each frame.
+def _segment(costs: np.ndarray, prices: np.ndarray, times: np.ndarray, reach: float) -> np.ndarray:
+    """Split samples into consecutive groups, each within `reach` of its keyframe; gives each one's keyframe.
 
-    A fox on a lawn hardly moves the colours of the whole picture, so `_views` cannot see it.
+    This is facility location on a line, solved exactly by dynamic programming. `prices[k]` is the cost of
+    making sample k a keyframe, and `costs[k, i]` that of letting it stand for sample i.
     """
-    if len(members) < 3:
-        return []
-    frames = sketches.astype(np.int16)
-    offsets = frames - np.sort(frames, axis=0)[len(frames) // 2]
-    offsets -= np.median(offsets[:, ::4, ::4], axis=(1, 2), keepdims=True).astype(np.int16)  # exposure
-    offsets = np.abs(offsets).max(axis=3)
-    restless = np.sort(offsets, axis=0)[len(offsets) // 2]  # leaves, water, a talking head
-    if (restless > 4).mean() > 0.25:
-        return []
-    restless = cv2.dilate(restless, np.ones((3, 3), np.uint8))
-    areas = (offsets > 16 + 5 * restless).sum(axis=(1, 2))
-    present = np.flatnonzero(areas >= max(_VISITOR_CELLS, 4 * np.percentile(areas, 25)))
-    visits = []
-    for run in np.split(present, np.flatnonzero(np.diff(members[present]) > 2) + 1):
-        length = seconds[members[run]].sum()
-        if length >= _VISIT_SECONDS:
-            parts = np.array_split(run, min(len(run), int(length // _LONG_VISIT_SECONDS) + 1))
-            visits += [(members[part], areas[part]) for part in parts]
-    return visits
-
-
-def _best(samples: Sequence[Sample], group: np.ndarray, merit: np.ndarray) -> int:
-    """The sharpest among the half of the frames with most merit; a blank one only if all are."""
-    ranked = group[np.argsort(-merit, kind="stable")].tolist()
-    ranked = [index for index in ranked if spread(samples[index].sketch) > BLANK] or ranked
-    sharpness = np.array([samples[index].sharpness for index in ranked])
-    # A blurred frame looks a little like every other, so the typical half may hold nothing else.
-    ranked = [
-        index
-        for index, sharp in zip(ranked, sharpness >= 0.6 * np.percentile(sharpness, 80), strict=True)
-        if sharp
-    ]
-    return int(max(ranked[: (len(ranked) + 1) // 2], key=lambda index: samples[index].sharpness))
-
-
-def look(picture: np.ndarray) -> np.ndarray:
-    """A small form of a keyframe, for `find_twin`."""
-    return cv2.resize(picture, (64, 36), interpolation=cv2.INTER_AREA)
-
-
-def find_twin(look: np.ndarray, earlier: Sequence[np.ndarray]) -> int | None:
-    """The index of the latest earlier look that shows the same, down to a small visitor."""
-    for index in reversed(range(len(earlier))):
-        close = cv2.norm(look, earlier[index], cv2.NORM_L1) < 4 * look.size
-        if close and (cv2.absdiff(look, earlier[index]).max(axis=2) > 16).sum() < _VISITOR_CELLS:
-            return index
-    return None
+    count = len(times)
+    sums = np.hstack([np.zeros((count, 1)), np.cumsum(costs, axis=1)])
+    earliest = np.searchsorted(times, times - reach)
+    total, opened = np.zeros(count + 1), np.zeros(count)
+    start_of, keyframe_before = np.zeros(count, int), np.zeros(count + 1, int)
+    for index, first in enumerate(earliest):
+        near = slice(first, index + 1)
+        start_of[index] = start = first + np.argmin(total[near] - sums[index, near])
+        opened[index] = total[start] - sums[index, start] + prices[index]
+        keyframe_before[index + 1] = keyframe = first + np.argmin(opened[near] + sums[near, index + 1])
+        total[index + 1] = opened[keyframe] + sums[keyframe, index + 1]
+    chosen, end = np.empty(count, int), count
+    while end:
+        keyframe = keyframe_before[end]
+        chosen[start_of[keyframe] : end], end = keyframe, start_of[keyframe]
+    return chosen

@@ -1,19 +1,19 @@
-"""Shot boundaries and keyframes, whether every frame is decoded or few are."""
+"""Shot boundaries, whether every frame is decoded or few are."""
 
 from itertools import pairwise
 
 import cv2
 import numpy as np
 import pytest
-from films import COLOURS, LARGE, SMALL, pictures_of, read, shot, story, write
+from films import COLOURS, CUTS, LARGE, SMALL, pictures_of, read, shot, slide, story, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vidtag.media.decoder import Sample
-from vidtag.shots import spans as shots
+from vidtag.shots import pieces
 from vidtag.shots.boundaries import find_boundaries
 from vidtag.shots.compare import difference
 from vidtag.shots.reader import Reader
+from vidtag.shots.sampler import Gap, Sample
 
 QUICK = {"preset": "superfast"}
 FIXED = QUICK | {"g": "25", "sc_threshold": "0"}
@@ -69,16 +69,16 @@ def test_cuts_in_a_large_video_with_any_number_of_threads(tmp_path, encoding):
 
 def test_most_of_a_calm_large_video_is_never_decoded(tmp_path):
     path = write(tmp_path / "a.mp4", shot("red", 200, LARGE, pan=1 / 960), options=FIXED | {"bf": "0"})
-    assert len(list(Reader(path))) < 50
-    assert len(list(Reader(path, precise=True))) == 200
+    assert len(list(Reader(path, "cuts"))) < 50
+    assert len(list(Reader(path, "frames"))) == 200
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libsvtav1"])
 def test_frames_that_none_depends_on_are_skipped(tmp_path, codec):
     options = {"libx264": QUICK, "libsvtav1": {"preset": "12"}}[codec]
     path = write(tmp_path / "a.mp4", shot("red", 60, LARGE), codec, options=options)
-    assert 15 <= len(list(Reader(path))) <= 45
-    assert len(list(Reader(path, precise=True))) == 60
+    assert 15 <= len(list(Reader(path, "cuts"))) <= 45
+    assert len(list(Reader(path, "frames"))) == 60
 
 
 @pytest.mark.parametrize("size", [SMALL, LARGE])
@@ -102,7 +102,8 @@ def test_a_flash_is_no_cut(tmp_path, frames, light):
     pictures = list(shot("blue", 60))
     pictures[30 : 30 + frames] = [cv2.add(p, np.full_like(p, light)) for p in pictures[30 : 30 + frames]]
     bag = read(write(tmp_path / "a.mp4", pictures))
-    assert (len(bag.cuts), len(bag.keyframes.times)) == (0, 1)
+    assert not len(bag.cuts)
+    assert all(picture.mean() < 130 for picture in pictures_of(bag))
 
 
 def test_a_fast_pan_with_repeated_frames_is_one_shot(tmp_path):
@@ -117,60 +118,41 @@ def test_a_jump_cut_is_not_hidden_by_changes_across_or_beyond_a_gap():
     seen = [(0, red, False), (0.2, before[0], False)]
     seen += [(2, before[1], True), (4, before[2], True), (4.04, after[0], False)]
     seen += [(4.08, after[0], False), (6, after[2], True), (6.04, red, False)]
-    samples = [Sample(time, sketch, after_gap=gap) for time, sketch, gap in seen]
+    samples = [Sample(time, sketch, gap=Gap.NO_CUT if gap else None) for time, sketch, gap in seen]
     assert find_boundaries(samples)[0] == [1, 4, 7]
 
 
-def still_scene(seconds, size, visit=None):
-    rng = np.random.default_rng(0)
-    scene = next(shot("green", 1, size))
-    grain = [
-        np.clip(scene + rng.normal(0, 3, (*scene.shape[:2], 1)), 0, 255).astype(np.uint8) for _ in range(3)
-    ]
-    for index in range(seconds * 10):
-        picture = grain[index % 3].copy()
-        if visit is not None and 0 <= (way := (index / 10 - visit) / 2) < 1:
-            cv2.circle(picture, (int(way * size[0]), size[1] * 2 // 3), size[0] // 25, (150, 70, 20), -1)
-        yield picture
+@pytest.mark.parametrize("share", [1, 0.3, 0.15])
+def test_cuts_in_dim_grey_footage(tmp_path, share):
+    shots = [shot("green", 25, seed=seed) for seed in range(4)]
+    grey = [cv2.convertScaleAbs(picture[..., [1, 1, 1]], alpha=share) for each in shots for picture in each]
+    assert read(write(tmp_path / "a.mp4", grey)).cuts.tolist() == [1, 2, 3]
 
 
-def test_a_still_shot_has_one_keyframe_however_long(tmp_path):
-    bag = read(write(tmp_path / "a.mp4", still_scene(130, SMALL), rate=10))
-    assert (len(bag.keyframes.times), bag.keyframes.spans[0, 0], bag.keyframes.spans[-1, 1]) == (1, 0, 130)
+def test_cuts_of_a_film_inside_a_fixed_frame(tmp_path):
+    pictures = []
+    for film in story((64, 36)):
+        pictures.append(next(shot("violet", 1, pan=0)))
+        pictures[-1][20:56, 80:144] = film
+    assert read(write(tmp_path / "a.mp4", pictures)).cuts.tolist() == CUTS
 
 
-@pytest.mark.parametrize(
-    ("seconds", "size", "visit"), [(60, SMALL, 23.0), (60, SMALL, 36.8), (12, LARGE, 6.0)]
-)
-def test_a_visitor_gets_a_keyframe_that_stands_for_its_visit(tmp_path, seconds, size, visit):
-    options = FIXED | {"g": "10", "crf": "28"}
-    bag = read(write(tmp_path / "a.mp4", still_scene(seconds, size, visit), rate=10, options=options))
-    (visitor,) = np.flatnonzero((visit < bag.keyframes.times) & (bag.keyframes.times < visit + 2))
-    spans = bag.keyframes.spans[bag.keyframes.rows == visitor]
-    assert (len(bag.cuts), len(bag.keyframes.times)) == (0, 2)
-    assert (spans.min(), spans.max()) == pytest.approx((visit, visit + 2), abs=0.6)
+@pytest.mark.parametrize(("size", "interval"), [((480, 270), "50"), (LARGE, "15"), (LARGE, "22")])
+def test_each_text_slide_is_a_shot(tmp_path, size, interval):
+    pictures = [slide(number, size) for number in range(4) for _ in range(15)]
+    bag = read(write(tmp_path / "a.mp4", pictures, rate=5, options=FIXED | {"g": interval}))
+    assert (bag.cuts.tolist(), len(bag.keyframes.times)) == ([3, 6, 9], 4)
 
 
-def test_the_keyframe_is_sharp(tmp_path):
-    sharp = np.random.default_rng(0).integers(-25, 25, (90, 160, 1)) + next(shot("red", 1))
-    sharp = sharp.clip(0, 255).astype(np.uint8)
-    pictures = [sharp if 50 <= index < 70 else cv2.GaussianBlur(sharp, (0, 0), 2) for index in range(100)]
-    (time,) = read(write(tmp_path / "a.mp4", pictures)).keyframes.times
-    assert 2 <= time < 2.8
-
-
-def test_a_picture_that_comes_back_is_described_once(tmp_path):
-    pictures = [p for colour in ("red", "blue", "red", "blue") for p in shot(colour, 30, pan=0)]
-    path = write(tmp_path / "a.mp4", pictures)
-    assert read(path, features=("moments",)).keyframes.rows.tolist() == [0, 1, 0, 1]
-    assert read(path).keyframes.rows.tolist() == [0, 1, 2, 3]
-
-
-def test_brief_shots_share_keyframes_when_described(tmp_path):
-    colours = list(COLOURS) * 5
-    path = write(tmp_path / "a.mp4", [p for n, colour in enumerate(colours) for p in shot(colour, 8, seed=n)])
-    bag = read(path, features=("moments",))
-    assert (len(bag.cuts), len(bag.keyframes.times)) == (19, 4)
+def test_exposure_that_follows_a_white_visitor_is_no_dissolve(tmp_path):
+    scene = cv2.addWeighted(
+        next(shot("green", 1))[..., [1, 1, 1]], 0.25, np.zeros((90, 160, 3), np.uint8), 0, 80
+    )
+    pictures = []
+    for way in np.clip(np.arange(-30, 50) / 20, 0, 1):
+        pictures.append(cv2.convertScaleAbs(scene, alpha=1 - way / 2))
+        pictures[-1][90 - round(60 * way) :, 50:90] = 250
+    assert not len(read(write(tmp_path / "a.mp4", pictures)).cuts)
 
 
 @settings(max_examples=25)
@@ -188,7 +170,7 @@ def test_shots_tile_the_video_and_hold_their_keyframes(tmp_path_factory, lengths
     ]
     path = write(tmp_path_factory.mktemp("film") / "a.mkv", pictures, rate=rate)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(shots, "_WINDOW_PICTURES", window)
+        patch.setattr(pieces, "_WINDOW_PICTURES", window)
         bag = read(path)
     assert bag.duration == pytest.approx(len(pictures) / rate, abs=0.003)
     assert [0, *bag.keyframes.spans[:, 1]] == [*bag.keyframes.spans[:, 0], bag.duration]
