@@ -1,0 +1,275 @@
+"""The app's addresses. A video is named only by its digest, so no request can name a file."""
+
+import json
+import math
+from collections.abc import Awaitable, Callable
+from functools import lru_cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from vidtag import export
+from vidtag.app import views
+from vidtag.app.labelling import NotSaved, Reply
+from vidtag.app.library import Video
+from vidtag.app.session import Session
+from vidtag.app.verdicts import WHOLE, Span
+from vidtag.errors import VideoError, VidtagError
+from vidtag.extraction import thumbnails
+from vidtag.model import Model
+from vidtag.text import count, printable
+
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
+_FEEDS = ("suggested", "likely", "borderline", "random", "disagrees", "answered")
+_LARGEST_REQUEST = 1 << 20
+_KEEP = {"Cache-Control": "private, max-age=86400"}
+
+
+def application(session: Session) -> Starlette:
+    api = _Api(session)
+    return Starlette(
+        routes=[
+            Route("/", api.page),
+            Route("/static/{name}", api.static),
+            Route("/api/export", api.export),
+            Route("/api/{view}", _checked(api.view)),
+            Route("/api/{action}", _checked(api.action), methods=["POST"]),
+            Route("/media/{video}/{size}/{keyframe:int}", api.picture),
+            Route("/media/{video}/file", api.file),
+            Route("/media/{video}/preview", api.preview),
+        ],
+        exception_handlers={VidtagError: _refusal, OSError: _refusal},
+    )
+
+
+def _refusal(_: Request, error: Exception) -> Response:
+    return PlainTextResponse(printable(str(error)), 503 if isinstance(error, NotSaved) else 400)
+
+
+def _checked(handler: Callable[[str, "_Fields"], object]) -> Callable[[Request], Awaitable[Response]]:
+    """Run a handler in a thread, on the fields of the query or of a JSON body."""
+
+    async def endpoint(request: Request) -> Response:
+        fields: Any = dict(request.query_params)
+        if request.method == "POST":
+            body = b""
+            async for chunk in request.stream():
+                if len(body := body + chunk) > _LARGEST_REQUEST:
+                    raise HTTPException(413)
+            try:
+                fields = json.loads(body or "{}")
+            except (ValueError, RecursionError) as error:
+                raise VidtagError("The request is not JSON.") from error
+        (name,) = request.path_params.values()
+        data = await run_in_threadpool(handler, name, _Fields(fields))
+        return Response(json.dumps(data, allow_nan=False), media_type="application/json")
+
+    return endpoint
+
+
+class _Fields:
+    """The values in a request, each checked as it is taken."""
+
+    def __init__(self, values: object) -> None:
+        if not isinstance(values, dict):
+            raise VidtagError("The request must be a JSON object.")
+        self._values = values
+
+    def has(self, name: str) -> bool:
+        return self._values.get(name) is not None
+
+    def get(self, name: str, kind: Any, default: Any = ...) -> Any:
+        if not isinstance(value := self._values.get(name, default), kind):
+            raise VidtagError(f"The request has no usable {name!r}.")
+        return value
+
+    def text(self, name: str, default: Any = ...) -> str:
+        return self.get(name, str, default)
+
+    def texts(self, name: str) -> list[str]:
+        return list(filter(None, self.text(name, "").split(",")))
+
+    def number(self, name: str, default: Any = ...) -> float:
+        return _number(self.get(name, str | float | int, default))
+
+
+def _number(value: Any) -> float:
+    try:
+        if 0 <= (number := float(value)) < 1e9:
+            return number
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise VidtagError(f"{value!r} is not a number that can be used here.")
+
+
+class _Api:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._thumbnails = lru_cache(maxsize=64)(thumbnails)
+        folders = (files("vidtag.export") / "templates", files("vidtag.app") / "static")
+        self._static = {file.name: file for folder in folders for file in folder.iterdir()}
+
+    def page(self, request: Request) -> Response:
+        self._session.look_again()
+        return Response(self._static["index.html"].read_bytes(), media_type="text/html")
+
+    def static(self, request: Request) -> Response:
+        if (name := request.path_params["name"]) not in self._static or not name.endswith((".js", ".css")):
+            raise HTTPException(404)
+        return Response(self._static[name].read_bytes(), media_type=_TYPES[Path(name).suffix])
+
+    def view(self, name: str, given: _Fields) -> object:
+        session, tag = self._session, given.text("tag", "")
+        match name:
+            case "state":
+                session.labelling.refresh()
+                return views.state(session)
+            case "groups":
+                return views.groups(session)
+            case "exports":
+                return views.exports(session)
+            case "videos":
+                return views.videos(session, given.text("name", ""), tag, int(given.number("count", 48)))
+            case "video":
+                return views.one_video(session, self._video(given.text("video")), tag)
+            case "search" if given.has("text"):
+                return views.search(session, given.text("text"), int(given.number("page", 0)), tag)
+            case "search":
+                view, field = (views.group, "group") if given.has("group") else (views.similar, "like")
+                video = self._video(given.text(field))
+                return view(session, video, given.number("time", 0), int(given.number("page", 0)), tag)
+            case "feed" if (feed := given.text("feed", _FEEDS[0])) in _FEEDS:
+                return views.feed(session, tag, feed, given.texts("skip"))
+            case "threshold":
+                return views.threshold(session, tag, given.number("value"))
+            case "said":
+                moments = [moment.split(":") for moment in given.texts("moments")]
+                videos = [(self._video(digest), times) for digest, *times in moments]
+                return [views.said_of(session, video, tag, _span(times, video)) for video, times in videos]
+            case "preview":
+                video = self._video(given.text("video"))
+                return {"ready": bool(session.decoder.preview(self._file(video), video.bag.digest, 2))}
+        raise HTTPException(404)
+
+    def action(self, name: str, given: _Fields) -> object:
+        labelling = self._session.labelling
+        actions: dict[str, Callable[[], str | None]] = {
+            "answer": lambda: labelling.answer(
+                given.text("tag"), list(map(self._reply, given.get("answers", list)))
+            ),
+            "add": lambda: labelling.add(given.text("tag")),
+            "rename": lambda: labelling.rename(given.text("tag"), given.text("value")),
+            "describe": lambda: labelling.describe(given.text("tag"), given.text("value")),
+            "delete": lambda: labelling.delete(given.text("tag")),
+            "threshold": lambda: labelling.set_threshold(
+                given.text("tag"), given.number("value") if given.has("value") else None
+            ),
+            "undo": labelling.undo,
+            "redo": labelling.redo,
+            "sidecars": lambda: self._write_sidecars(given.text("value")),
+        }
+        if name not in actions:
+            raise HTTPException(404)
+        done = actions[name]()
+        return views.state(self._session) | {"done": done}
+
+    def picture(self, request: Request) -> Response:
+        """A thumbnail, or a larger frame. One that has left the cache is decoded again."""
+        video, size, keyframe = (request.path_params[name] for name in ("video", "size", "keyframe"))
+        video = self._video(video)
+        digest, times = video.bag.digest, video.bag.keyframes.times
+        if size not in ("thumbnail", "frame") or keyframe >= len(times):
+            raise HTTPException(404)
+        small = self._thumbnails(digest) if size == "thumbnail" else ()
+        if len(small) == len(times):
+            return Response(small[keyframe], headers=_KEEP, media_type="image/jpeg")
+        jpeg = self._session.decoder.picture(self._file(video), digest, float(times[keyframe]))
+        return Response(jpeg, headers=_KEEP, media_type="image/jpeg")
+
+    def file(self, request: Request) -> Response:
+        video = self._video(request.path_params["video"])
+        if not (media_type := self._session.decoder.media_type(file := self._file(video), video.bag.digest)):
+            raise HTTPException(415, "Browsers cannot play this file. Ask for its preview.")
+        return FileResponse(file, media_type=media_type)
+
+    def preview(self, request: Request) -> Response:
+        video = self._video(request.path_params["video"])
+        if not (file := self._session.decoder.preview(self._file(video), video.bag.digest, 30)):
+            raise HTTPException(503, "The preview is still being made.")
+        return FileResponse(file, media_type="video/mp4")
+
+    def export(self, request: Request) -> Response:
+        if (format := request.query_params.get("format", "")) not in export.FORMATS:
+            raise HTTPException(404)
+        model, videos = self._tagged(thumbnails=format == "html")
+        context = export.Context(model.tags, list(model.thresholds.values()), Path(), model.trained_on)
+        name = f"vidtag-{format}{export.FORMATS[format].extension}"
+        headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+        return Response(export.to_bytes(format, videos, context), 200, headers, "application/octet-stream")
+
+    def _write_sidecars(self, kind: str) -> str:
+        if kind not in export.SIDECARS:
+            raise HTTPException(404)
+        written, failures = 0, []
+        for video in self._tagged()[1]:
+            try:
+                export.write_sidecar(kind, video)
+                written += video.result.status != "error"
+            except (VidtagError, OSError) as error:
+                failures.append(error)
+        failed = f" {len(failures):,} could not be written: {failures[0]}" if failures else ""
+        return printable(f"Updated the {kind.upper()} sidecars of {count(written, 'video')}.{failed}")
+
+    def _tagged(self, *, thumbnails: bool = False) -> tuple[Model, Any]:
+        """What `vidtag tag` would give."""
+        session, library = self._session, self._session.library
+        if library.is_reading:
+            raise VidtagError("The videos are still being read. Export when that is done.")
+        if session.live.current(patience=math.inf).model is None or session.live.problem:
+            raise VidtagError(session.live.problem or "There is nothing to export yet. Teach a tag first.")
+        model = session.live.fit.model
+        paths = sorted([*(path for video in library.stack.videos for path in video.paths), *library.unread])
+        return model, model.tag_videos(paths, library.resources, thumbnails=thumbnails)
+
+    def _video(self, digest: str) -> Video:
+        if video := self._session.library.stack.by_digest.get(digest):
+            return video
+        # After a restart an open page may ask before its video has been read again.
+        raise (
+            NotSaved("That video has not been read yet.")
+            if self._session.library.is_reading
+            else HTTPException(404, "That video is no longer in the library.")
+        )
+
+    def _file(self, video: Video) -> Path:
+        if file := next(filter(Path.is_file, video.real_paths), None):
+            return file
+        self._session.look_again()
+        raise VideoError(
+            "The file has been moved or deleted. vidtag is looking for it; try again in a moment."
+        )
+
+    def _reply(self, values: object) -> Reply:
+        given = _Fields(values)
+        video = self._video(given.text("video"))
+        span = _span([given.number("start"), given.number("end")] if given.has("start") else [], video)
+        replaces = _span(given.get("replaces", list), video) if given.has("replaces") else None
+        present, path = given.get("present", bool | None), views.path_of(self._session, video)
+        return Reply(path, video.bag.digest, video.bag.duration, present, span, replaces)
+
+
+def _span(times: list, video: Video) -> Span:
+    """No times mean the whole video."""
+    if not times:
+        return WHOLE
+    start, end = round(_number(times[0]), 3), min(round(_number(times[-1]), 3), video.bag.duration)
+    if start > end:
+        raise VidtagError("A range must end after it starts, and start within the video.")
+    return start, end

@@ -1,0 +1,188 @@
+"""The videos under review, read in the background, with their keyframes stacked for scoring all at once."""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from vidtag.app.answer_table import real_path
+from vidtag.bags import Bag
+from vidtag.errors import VidtagError
+from vidtag.extraction import Resources, extract, stored
+from vidtag.features import FeatureSet
+from vidtag.scan import find_videos
+
+log = logging.getLogger(__name__)
+
+_BATCH = 1024
+_PUBLISH_SECONDS = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Video:
+    """One content. Copies of a file are one video."""
+
+    number: int
+    bag: Bag
+    paths: list[Path]
+    """As the person spelled them."""
+    real_paths: list[Path]
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """The videos that had been read at one time. Keyframes are numbered through all of them."""
+
+    videos: Sequence[Video] = ()
+    offsets: np.ndarray = field(default_factory=lambda: np.zeros(1, int))
+    """(videos + 1,) the number of each video's first keyframe."""
+    tracks: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """(keyframes, d) of the encoder that reads words or, without one, of each picture feature."""
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """(keyframes,) the number of each one's video."""
+        return np.repeat(np.arange(len(self.videos)), np.diff(self.offsets))
+
+    @cached_property
+    def by_digest(self) -> dict[str, Video]:
+        return {video.bag.digest: video for video in self.videos}
+
+    @cached_property
+    def by_path(self) -> dict[Path, Video]:
+        return {path: video for video in self.videos for path in video.real_paths}
+
+    @property
+    def looks(self) -> np.ndarray:
+        """The track by which pictures count as alike."""
+        return list(self.tracks.values())[-1]
+
+    def keyframes(self, video: Video) -> slice:
+        return slice(self.offsets[video.number], self.offsets[video.number + 1])
+
+
+class Stacker:
+    """Adds videos to a stack in constant time each. Stacks made earlier stay as they were."""
+
+    def __init__(self, features: FeatureSet) -> None:
+        names = [features.words.name] if features.words else features.keyframe_names
+        self._videos: dict[str, Video] = {}
+        self._offsets = [0]
+        self._buffers = {name: np.empty((0, 0), np.float32) for name in names}
+
+    def add(self, path: Path, bag: Bag) -> None:
+        if copied := self._videos.get(bag.digest):
+            copied.paths.append(path)
+            copied.real_paths.append(real_path(path))
+            return
+        start, end = self._offsets[-1], self._offsets[-1] + len(bag.keyframes.times)
+        for name, buffer in self._buffers.items():
+            vectors = bag.tracks[name].vectors
+            if end > len(buffer):
+                self._buffers[name] = np.empty((max(4 * end, 4096), vectors.shape[1]), np.float32)
+                self._buffers[name][:start] = buffer[:start] if start else 0
+            self._buffers[name][start:end] = vectors
+        self._videos[bag.digest] = Video(len(self._videos), bag, [path], [real_path(path)])
+        self._offsets.append(end)
+
+    def stack(self) -> Stack:
+        tracks = {name: buffer[: self._offsets[-1]] for name, buffer in self._buffers.items()}
+        return Stack(list(self._videos.values()), np.array(self._offsets), tracks)
+
+
+class Library:
+    """`labelled()` gives the real paths of labelled videos. They are read first, wherever they lie."""
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        features: FeatureSet,
+        resources: Resources,
+        labelled: Callable[[], Collection[Path]],
+        on_change: Callable[[], None],
+    ) -> None:
+        self.paths, self.features, self.resources = paths, features, resources
+        self.stack = Stack()
+        self.elsewhere: dict[Path, Bag] = {}
+        """Labelled videos that are not under review. They are learned from, but never served."""
+        self.unread: dict[Path, str] = {}
+        self.found = self.done = 0
+        self.is_reading = self.lacks_labelled = True
+        self.problem: str | None = None
+        self._labelled, self._on_change = labelled, on_change
+        self._starting = threading.Lock()
+
+    def read(self, found: Sequence[Path] | None = None) -> None:
+        """Start reading, unless that is under way. Without `found`, look for new and moved videos."""
+        if self._starting.acquire(blocking=False):
+            threading.Thread(target=self._read, args=[found], daemon=True).start()
+
+    def places(self) -> dict[str, list[Path]]:
+        """The real paths of each digest."""
+        places = defaultdict(list, {digest: [*v.real_paths] for digest, v in self.stack.by_digest.items()})
+        for path, bag in self.elsewhere.items():
+            places[bag.digest].append(path)
+        return dict(places)
+
+    def _read(self, found: Sequence[Path] | None) -> None:
+        try:
+            is_first = found is not None
+            found = found or find_videos([path for path in self.paths if path.exists()])
+            known = {path for video in self.stack.videos for path in video.paths}
+            if is_first or set(found) != known | self.unread.keys():
+                self.is_reading = self.lacks_labelled = True
+                self._read_all(found)
+                self.problem = None
+        except (VidtagError, OSError) as error:
+            self.problem = str(error)
+            log.error("%s", error)
+        finally:
+            self._on_change()
+            self.is_reading = False
+            self._starting.release()
+
+    def _read_all(self, found: Sequence[Path]) -> None:
+        stacker, waiting = Stacker(self.features), []
+        self.found, self.done, self.unread = len(found), 0, {}
+        for start in range(0, len(found), _BATCH):
+            batch = found[start : start + _BATCH]
+            held = stored(batch, self.features) if self.resources.cache else [None] * len(batch)
+            for path, bag in zip(batch, held, strict=True):
+                waiting.append(path) if bag is None else self._take(stacker, path, bag)
+            if len(self.stack.videos) <= start:  # when looking again, the old stack serves meanwhile
+                self.stack = stacker.stack()
+        self.stack = stacker.stack()
+
+        labelled = set(self._labelled())
+        first = [path for path in waiting if real_path(path) in labelled]
+        others = labelled - self.stack.by_path.keys() - set(map(real_path, first))
+        outside = sorted(path for path in others if path.is_file())
+        bags = extract(outside, self.features, self.resources) if outside else iter(())
+        self.elsewhere = {path: bag for path, bag in zip(outside, bags, strict=True) if bag.status != "error"}
+        self._extract(stacker, first)
+        self.lacks_labelled = False
+        self._extract(stacker, [path for path in waiting if real_path(path) not in labelled])
+
+    def _extract(self, stacker: Stacker, paths: Sequence[Path]) -> None:
+        self._on_change()
+        published = 0.0
+        for path, bag in zip(
+            paths, extract(paths, self.features, self.resources) if paths else (), strict=True
+        ):
+            self._take(stacker, path, bag)
+            if self.done < _BATCH or time.monotonic() - published > _PUBLISH_SECONDS:
+                self.stack, published = stacker.stack(), time.monotonic()
+        self.stack = stacker.stack() if paths else self.stack
+
+    def _take(self, stacker: Stacker, path: Path, bag: Bag) -> None:
+        self.done += 1
+        if bag.status == "error":
+            self.unread = self.unread | {path: str(bag.message)}
+        else:
+            stacker.add(path, bag)

@@ -1,0 +1,137 @@
+"""One run of `vidtag review`: its videos, labels and model, and where each is kept."""
+
+import logging
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from vidtag.app.decoding import Decoder
+from vidtag.app.groups import Group, find_groups
+from vidtag.app.labelling import Labelling, answers_path
+from vidtag.app.library import Library, Stack
+from vidtag.app.live_model import LiveModel
+from vidtag.app.model_keeper import ModelKeeper
+from vidtag.decision import words
+from vidtag.errors import VidtagError
+from vidtag.extraction import Resources
+from vidtag.files import check_output
+from vidtag.labels import answers_file, read_labels
+from vidtag.labels.table import ColumnOptions
+from vidtag.model import load
+
+TABLE = "tags.csv"
+_RESCAN_SECONDS = 2
+
+
+class Session:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        labelling: Labelling,
+        keeper: ModelKeeper,
+        spec: str | None,
+        resources: Resources,
+    ) -> None:
+        self.labelling, self.keeper = labelling, keeper
+        self.features = keeper.choose_features(spec, resources.weights)
+        if not self.features.keyframe_names:
+            raise VidtagError("`vidtag review` needs features of pictures. Name some with --features.")
+        self.library = Library(
+            paths, self.features, resources, lambda: labelling.said.videos, self._videos_changed
+        )
+        self.live = LiveModel(labelling, self.library, keeper)
+        self.decoder = Decoder()
+        labelling.on_change = self.live.notify
+        self._groups: tuple[Stack, list[Group]] = Stack(), []
+        self._groups_lock = threading.Lock()
+        self._scanned = time.monotonic()
+
+    def start(self, found: Sequence[Path]) -> None:
+        self.library.read(found)
+        self.live.start()
+        threading.Thread(target=self._load_words, daemon=True).start()
+
+    def look_again(self) -> None:
+        """For videos that were added, moved or removed."""
+        if time.monotonic() - self._scanned > _RESCAN_SECONDS:
+            self._scanned = time.monotonic()
+            self.library.read()
+
+    def groups(self) -> tuple[Stack, list[Group]]:
+        with self._groups_lock:
+            stack, encoder = self.library.stack, self.features.words
+            if stack is not self._groups[0] and stack.videos:
+                self._groups = (
+                    stack,
+                    find_groups(stack, encoder and words.vocabulary(encoder)),
+                )
+            return self._groups
+
+    def _videos_changed(self) -> None:
+        self.labelling.refresh(self.library.places())
+        self.live.notify()
+
+    def _load_words(self) -> None:
+        """So that the first search need not wait for the text encoder."""
+        while self.library.is_reading and not self.library.stack.videos:
+            time.sleep(0.2)
+        time.sleep(1)
+        if self.features.words and self.library.stack.videos:
+            with suppress(VidtagError, OSError):
+                words.query(self.features.words, f"a text that is not remembered: {time.time()}")
+
+
+@contextmanager
+def open_session(
+    paths: Sequence[Path],
+    found: Sequence[Path],
+    labels: Path | None,
+    columns: ColumnOptions,
+    model: Path,
+    features: str | None,
+    resources: Resources,
+) -> Iterator[Session]:
+    """Whatever can be refused is refused here. The videos are then read in the background."""
+    source = labels or _find_labels(paths, model)
+    table = answers_path(source)
+    check_output(table)
+    name = sha256(os.fsencode(table.resolve())).hexdigest()[:24]
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(Path(tempfile.gettempdir(), f"vidtag-{name}.lock"), timeout=0))
+        except Timeout as error:
+            raise VidtagError(
+                f"Another `vidtag review` is using {str(table)!r}. Open its address, or stop it."
+            ) from error
+        labelling = Labelling(source, paths, columns)
+        session = Session(paths, labelling, ModelKeeper(model, labelling), features, resources)
+        for module in ("jobs.train", "files", "scan"):  # they would say the same after every answer
+            logging.getLogger(f"vidtag.{module}").setLevel(logging.ERROR)
+        stack.callback(session.decoder.close)
+        stack.callback(session.live.close)
+        session.start(found)
+        yield session
+
+
+def _find_labels(paths: Sequence[Path], model: Path) -> Path:
+    """The same from whichever folder near the videos the command is run, and however they are spelled."""
+    folders = [path if path.is_dir() else path.parent for path in paths[:100]]
+    tables = [folder / TABLE for folder in (Path(), *folders)]
+    above = (Path(os.path.relpath(folder.resolve().parent / TABLE)) for folder in folders[:1])
+    reviewed = [table for table in above if any(table.parent.glob("tags*.csv.history"))]
+    if table := next(filter(Path.is_file, tables + reviewed), None):
+        return table
+    if answers_file(folders[0]).exists():
+        return folders[0]
+    if model.exists() and paths[0].is_dir():  # names of folders are tags if the person has trained on them
+        with suppress(VidtagError):
+            if set(load(model).tags) <= set(read_labels(paths[0]).tags):
+                return paths[0]
+    return Path(TABLE)
