@@ -130,6 +130,22 @@ def test_each_tag_gets_its_own_alpha_and_all_stay_on_the_scale_of_the_labels():
     np.testing.assert_allclose(videos.mean(axis=0), labels.mean(axis=0), atol=0.02)
 
 
+@pytest.mark.parametrize(
+    ("units", "embedding", "curved"), [(None, False, True), (0, False, False), (None, True, False)]
+)
+def test_few_columns_that_are_no_embedding_get_a_curved_boundary(units, embedding, curved):
+    points = np.random.default_rng(0).standard_normal((120, 1, 2))
+    labels = (points.prod(axis=2) > 0) * 1.0
+    held_out = cross_fit(RelaxedMIL(1, units), points, labels, embedding=embedding)[1]
+    assert (roc_auc_score(labels, held_out) > 0.9) == curved
+
+
+def test_a_model_of_many_columns_holds_no_training_instance():
+    bags = np.random.default_rng(0).standard_normal((40, 2, 384))
+    arrays = storage.flatten(cross_fit("relaxed-mil", bags)[0], scoring.CLASSES)[1]
+    assert sum(array.size for array in arrays.values()) < 7 * 384
+
+
 def test_a_tag_with_few_examples_follows_the_others_and_one_with_many_does_not():
     rng = np.random.default_rng(0)
     labels = (np.arange(400)[:, None] < [200, 200, 200, 200, 2]) * 1.0

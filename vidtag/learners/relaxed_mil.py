@@ -23,7 +23,7 @@ BLOCK = 4096  # instances copied at once
 SHARED_PRODUCTS = 3000
 """The products of up to this many instances are computed once for all folds and tags."""
 
-RADIAL_UNITS = 384
+RADIAL_UNITS = 384  # with as many columns as this, the units gain nothing
 SHARPNESS = 1.5  # the instances' total variance is 1
 RADIAL_LENGTH, DIRECT_LENGTH = 1.5, 0.35  # of the units' output, and of the columns, which pass too
 
@@ -48,8 +48,8 @@ class RelaxedMIL(Learner):
         alpha: The critical fraction. None chooses it for each tag by grouped cross-validation; 0 is one
             keyframe a video, and 1 is supervised learning (all of them).
         hidden_units: The size of each tag's network; the paper's has 5, and with `alpha=0` is MIL-BPNET. 0 is
-            a linear scorer, solved in closed form. None is too, behind radial basis units unless the
-            features are an embedding.
+            a linear scorer, solved in closed form. None is too, behind radial basis units if there are
+            fewer than 384 features and they are not an embedding.
         loss: What a network minimises: the paper's "squared" error, or the "log" loss.
         weight_decay: How strongly weights are pulled to zero.
     """
@@ -75,16 +75,14 @@ class RelaxedMIL(Learner):
         whole = units is None or (isinstance(units, Integral) and units >= 0)
         check_setting("hidden_units", units, whole, "a whole number, or None")
         losses = ("squared", "log") if units else ("squared",)
-        check_setting(
-            "loss", self.loss, self.loss in losses, "'squared', or 'log' together with hidden_units"
-        )
-        check_setting(
-            "weight_decay", decay, isinstance(decay, Real) and 0 < decay < np.inf, "a number above 0"
-        )
+        check_setting("loss", self.loss, self.loss in losses, "'squared', or 'log' with hidden_units")
+        positive = isinstance(decay, Real) and 0 < decay < np.inf
+        check_setting("weight_decay", decay, positive, "a number above 0")
         return np.array(ALPHAS if alpha is None else [alpha], float)
 
     def _expansion(self, bags: list[np.ndarray], embedding: bool) -> RadialUnits | None:
-        return None if embedding or self.hidden_units is not None else radial_units(bags, self.random_state)
+        linear = embedding or self.hidden_units is not None or bags[0].shape[1] >= RADIAL_UNITS
+        return None if linear else radial_units(bags, self.random_state)
 
     def _trainer(self, data: TrainingSet) -> Trainer:
         if not self.hidden_units:
@@ -148,9 +146,8 @@ class Ridge:
         """w = Xᵀu with u = (XXᵀ + cS⁻¹)⁻¹ (t - b), where the bias b makes u sum to 0."""
         X = self.frames[rows]
         shared = len(self.frames) <= SHARED_PRODUCTS
-        solve = _factorised(
-            self._products[rows].take(rows, 1) if shared else X @ X.T, decay / self.shares[rows]
-        )
+        products = self._products[rows].take(rows, axis=1) if shared else X @ X.T
+        solve = _factorised(products, decay / self.shares[rows])
         ones = solve(np.ones((len(rows), 1), np.float32))
 
         def spread(given: np.ndarray, t: np.ndarray) -> np.ndarray:
@@ -168,9 +165,8 @@ class Ridge:
 
 def _factorised(gram: np.ndarray, diagonal: float | np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     gram[np.diag_indices_from(gram)] += diagonal
-    return partial(
-        cho_solve, cho_factor(gram.T, True, overwrite_a=True, check_finite=False), check_finite=False
-    )
+    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return partial(cho_solve, factor, check_finite=False)
 
 
 def train_linear(ridge: Ridge, bags: np.ndarray, Y: np.ndarray, alpha: np.ndarray) -> LinearScorer:
