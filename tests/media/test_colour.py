@@ -83,7 +83,6 @@ def dolby_vision_unit():
 
 
 @pytest.mark.parametrize("has_base_layer", [False, True])
-@pytest.mark.xfail(reason="the sampler does not pass this on yet", strict=False)
 def test_dolby_vision_without_a_base_layer_is_approximated_and_says_so(tmp_path, has_base_layer):
     to_lms = np.array([[0.3139, 0.6395, 0.0466], [0.1553, 0.7579, 0.0867], [0.0178, 0.1095, 0.8729]])
     lms = (0.94 * np.eye(3) + 0.02) @ to_lms @ (ORANGE / 255) ** 2.4

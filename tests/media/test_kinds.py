@@ -223,18 +223,17 @@ def test_a_whole_gif_may_end_oddly(tmp_path, ending):
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.ts"])
-@pytest.mark.xfail(reason="the sampler does not pass this on yet", strict=False)
 def test_a_held_still_keeps_its_time(tmp_path, name):
     bag = read(write(tmp_path / name, story(), stamps=[*range(30), *range(1030, 1075)]))
     assert (bag.status, bag.duration) == ("ok", pytest.approx(43, abs=0.05))
     assert bag.cuts == pytest.approx([41.2, 42])
-    assert bag.keyframes.spans[0] == pytest.approx([0, 41.2])
+    held = bag.keyframes.rows[np.searchsorted(bag.keyframes.spans[:, 1], 40)]
+    assert pictures_of(bag)[held].mean(axis=(0, 1)).argmax() == 0  # red, the first shot
 
 
 @pytest.mark.parametrize(
     ("size", "status"), [(SMALL, "partial"), ((80, 44), "ok")], ids=["lens", "thumbnail"]
 )
-@pytest.mark.xfail(reason="the sampler does not pass this on yet", strict=False)
 def test_a_second_video_track(tmp_path, size, status):
     with av.open(tmp_path / "a.mp4", "w") as out:
         tracks = [out.add_stream("mpeg4", 25, width=width, height=height) for width, height in (SMALL, size)]

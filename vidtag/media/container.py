@@ -19,7 +19,6 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from vidtag.errors import VideoError
-from vidtag.media import integrity
 from vidtag.scan import parts
 
 MAX_PIXELS = 16384 * 9216
@@ -139,10 +138,6 @@ class _Joined(io.RawIOBase):
         count = self._files[index].readinto(buffer) or 0
         self._position += count
         return count
-
-
-def is_cut_off(path: Path, stream: VideoStream) -> bool:
-    return integrity.is_cut_off(file_of(stream.container), stream)
 
 
 def _film(container: InputContainer) -> VideoStream:
