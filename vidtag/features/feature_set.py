@@ -20,10 +20,10 @@ KEYFRAME_WIDTHS = CLASSIC | {
     name: entry.width for name, entry in PUBLISHED.items() if entry.medium == "image"
 }
 """The features that have one vector a keyframe."""
-TIMELINES = ("sound",)
+TIMELINES = ("motion", "sound", "closeups")
 """The features that have times of their own."""
 NAMES = (*KEYFRAME_WIDTHS, *TIMELINES)
-VERSIONS = {"moments": 1, "histogram": 1, "tamura": 1}
+VERSIONS = {"moments": 1, "histogram": 1, "tamura": 1, "motion": 1, "closeups": 1}
 """Raise one when the numbers of that feature change. An encoder has its own."""
 WORD_ENCODERS = tuple(name for name in reversed(PUBLISHED) if PUBLISHED[name].words)
 """The newest first."""
@@ -40,10 +40,6 @@ class FeatureSet:
     """By the name of the track."""
     optional: bool = False
     """Whether `sound` came by default, and may be left out if its encoder cannot be had."""
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.encoders, Mapping):  # a weights folder
-            object.__setattr__(self, "encoders", _encoders(self.names, weights_folder(self.encoders)))
 
     @property
     def fingerprints(self) -> dict[str, str]:
@@ -116,9 +112,12 @@ class FeatureSet:
         self, name: str, path: Path, bag: Bag, heartbeat: Callable[[], object] = lambda: None
     ) -> Track | None:
         """One of `timeline_names` for a video whose facts and keyframes are in `bag`; None if it has none."""
-        from vidtag.features.sound import sound_track  # imports the decoder
+        from vidtag.features import closeups, motion, sound  # they import the decoder
 
-        return sound_track(path, bag, self.encoders[name], heartbeat)
+        if name == "motion":
+            return motion.motion_track(path, bag, heartbeat)
+        compute = {"sound": sound.sound_track, "closeups": closeups.closeups_track}[name]
+        return compute(path, bag, self.encoders[name], heartbeat)
 
     def _fingerprint(self, name: str) -> str:
         parts = [f"{name}-v{VERSIONS[name]}"] if name in VERSIONS else []
@@ -137,7 +136,7 @@ def choose(spec: str | None = None, weights: Folder = None) -> FeatureSet:
 
 def for_words(weights: Folder = None) -> FeatureSet:
     """The features that can be compared with words alone, as `--tags` and `search` do."""
-    return choose(_word_encoder(weights_folder(weights)).name, weights)
+    return choose(f"{_word_encoder(weights_folder(weights)).name}+closeups", weights)
 
 
 def restore(fingerprints: Mapping[str, str], weights: Folder = None) -> FeatureSet:
