@@ -27,6 +27,7 @@ START = """
 import logging, sys, numpy
 from vidtag import features
 logging.basicConfig(level=logging.INFO)
+features.encoders.sources.RETRY_SECONDS = 0.01, 0.01, 0.01
 def describe():
     print(features.describe(numpy.arange(300, dtype="u1").reshape(10, 10, 3), ["dinov2"])[0])
 """
@@ -47,13 +48,24 @@ def weights(tmp_path):
 
 
 @pytest.fixture
-def hub(tmp_path, weights, monkeypatch):
+def refusals():
+    """For HEAD and for GET, the statuses that the hub answers with before it serves."""
+    return {"HEAD": [], "GET": []}
+
+
+@pytest.fixture
+def hub(tmp_path, weights, refusals, monkeypatch):
     """A server that stands in for Hugging Face, and the code that pins the weights which it serves."""
     encoder = PUBLISHED["dinov2"]
     served = tmp_path / "served" / encoder.repository / "resolve" / encoder.revision
     shutil.copytree(weights, served)
 
     class Handler(SimpleHTTPRequestHandler):
+        def send_head(self):
+            if refusals[self.command]:
+                return self.send_error(refusals[self.command].pop())
+            return super().send_head()
+
         def end_headers(self):
             self.send_header("X-Repo-Commit", encoder.revision)
             self.send_header("ETag", '"tiny"')
@@ -92,7 +104,7 @@ def converted_folder():
 
 def test_the_size_is_given_before_a_download_which_happens_once(hub, tmp_path):
     first, messages = python(hub + "describe()")
-    assert messages.index("Downloading 88 MB") < messages.index("HTTP Request")
+    assert messages.index("Downloading DINOv2 (88 MB)") < messages.index("HTTP Request")
     shutil.rmtree(tmp_path / "hub")
     heavy = "{'huggingface_hub', 'onnx', 'safetensors', 'tokenizers', 'filelock'}"
     later = python(hub + f"features.prepare(['dinov2']); describe(); print({heavy} & set(sys.modules))")
@@ -105,7 +117,13 @@ def test_a_download_that_differs_from_the_pinned_one_is_refused(hub):
 
 def test_offline_the_error_names_both_ways_out():
     error = python("features.prepare(['moments', 'siglip'])")[1].splitlines()[-1]
-    for part in ("VidtagError", "--features classic", "--weights", PUBLISHED["siglip"].revision):
+    for part in (
+        "VidtagError",
+        "HF_HUB_OFFLINE",
+        "--features classic",
+        "--weights",
+        PUBLISHED["siglip"].revision,
+    ):
         assert part in error
 
 
@@ -114,8 +132,40 @@ def test_a_dead_connection_is_not_tried_over_and_over(hub, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
         messages = python("describe()")[1]
-    assert "could not be downloaded" in messages
+    assert "127.0.0.1 could not be reached (ConnectError" in messages
     assert "Retrying" not in messages
+    assert "Trying again" not in messages
+
+
+def test_a_busy_hub_is_asked_again(hub, refusals):
+    refusals.update(HEAD=[429, 503], GET=[503])
+    vector, messages = python(hub + "describe()")
+    assert vector, messages
+    assert refusals == {"HEAD": [], "GET": []}
+
+
+@pytest.mark.parametrize(("status", "requests"), [(503, 4), (403, 1)])
+def test_a_lasting_refusal_is_quoted(hub, refusals, status, requests):
+    refusals["HEAD"] += [status] * 10
+    assert f"127.0.0.1 was HTTP {status}" in python(hub + "describe()")[1].splitlines()[-1]
+    assert len(refusals["HEAD"]) == 10 - requests
+
+
+def test_a_dead_proxy_is_blamed_and_its_password_is_not_shown(hub, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for variable in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            monkeypatch.delenv(variable)
+        monkeypatch.setenv("http_proxy", f"http://ann:sesame@127.0.0.1:{closed.getsockname()[1]}")
+        error = python(hub + "describe()")[1].splitlines()[-1]
+    assert "through the proxy that HTTP_PROXY names" in error
+    assert "sesame" not in error
+
+
+def test_a_runtime_that_does_not_load_names_what_windows_lacks(weights, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(VidtagError, match=r"Visual C\+\+"):
+        features.choose("dinov2", weights).describe(PICTURE)
 
 
 def test_classic_needs_no_weights_and_no_runtime(tmp_path):

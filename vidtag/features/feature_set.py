@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -145,8 +146,10 @@ def restore(fingerprints: Mapping[str, str], weights: Folder = None) -> FeatureS
     for name, fingerprint in fingerprints.items():
         if name not in NAMES:
             raise VidtagError(f"The model needs the feature {name!r}, which this vidtag lacks. Upgrade it.")
-        *_, kind, _, digest = ["", "", *fingerprint.split("-")]
-        if kind in PUBLISHED:
+        kinds = WORD_ENCODERS if name == "closeups" else [name] if name in PUBLISHED else []
+        if kinds:
+            found = re.search(rf"\b({'|'.join(kinds)})-v\d+-([0-9a-f]+)$", fingerprint)
+            kind, digest = found.groups() if found else (kinds[0], PUBLISHED[kinds[0]].digest)
             named = Encoder.in_folder(kind, folder) if weights and folder else None
             encoders[name] = named or Encoder(kind, digest, folder)
     features = FeatureSet(tuple(fingerprints), encoders)

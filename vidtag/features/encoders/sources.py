@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import re
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 
 # One model's folder, a folder of such folders, and the same two in a copy of Hugging Face's cache.
 LAYOUTS = ("", "*/", "snapshots/*/", "*/snapshots/*/")
+BUSY = {408, 429, 500, 502, 503, 504}  # HTTP statuses
+RETRY_SECONDS: tuple[float, ...] = (1, 2, 4, 8, 16, 32)
 
 
 def digest(files: Sequence[Path]) -> str:
@@ -59,27 +62,67 @@ def in_folder(encoder: Published, folder: Path) -> list[Path]:
 def download(encoder: Published) -> list[Path]:
     """Return the pinned files from Hugging Face's cache, fetching those that it lacks."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub import try_to_load_from_cache
 
-    repository, revision = encoder.repository, encoder.revision
-    paths = [try_to_load_from_cache(repository, name, revision=revision) for name in encoder.files]
+    paths = [
+        try_to_load_from_cache(encoder.repository, name, revision=encoder.revision) for name in encoder.files
+    ]
     if not all(isinstance(path, str) for path in paths):
         log.info(
-            "Downloading %d MB from huggingface.co/%s. (--features classic needs no download.)",
-            encoder.megabytes,
-            repository,
+            "Downloading %s (%s MB) from huggingface.co/%s. --features classic needs no download.",
+            encoder.title,
+            f"{encoder.megabytes:,}",
+            encoder.repository,
         )
-        try:
-            # Offline, this fails at once; the download itself would keep trying for up to minutes.
-            get_hf_file_metadata(hf_hub_url(repository, encoder.files[0], revision=revision))
-            paths = [hf_hub_download(repository, name, revision=revision) for name in encoder.files]
-        except Exception as error:  # the hub, its HTTP client and its transfer library share no base class
-            cause = getattr(error, "strerror", None) or "no answer, or a refusal, from huggingface.co"
-            raise unusable(encoder, f"{encoder.title} could not be downloaded: {cause}.") from error
+        paths = _fetch(encoder)
     files = [Path(str(path)) for path in paths]
     if digest(files) != encoder.digest:
         raise unusable(encoder, f"The download is damaged; delete '{files[0].parents[2]}' to fetch it again.")
     return files
+
+
+def _fetch(encoder: Published) -> list:
+    """A busy server is asked again. A missing one is not, so that an offline machine gets its answer at once."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+    url, waits = (
+        hf_hub_url(encoder.repository, encoder.files[0], revision=encoder.revision),
+        iter(RETRY_SECONDS),
+    )
+    while True:
+        try:
+            get_hf_file_metadata(url)  # unlike the download, this does not wait for a network
+            return [
+                hf_hub_download(encoder.repository, name, revision=encoder.revision) for name in encoder.files
+            ]
+        except Exception as error:  # the hub, its HTTP client and its transfer library share no base class
+            response = getattr(error, "response", getattr(error.__cause__, "response", None))
+            status = getattr(response, "status_code", 0)
+            if status not in BUSY or (wait := next(waits, None)) is None:
+                cause = _cause(error, status, url)
+                raise unusable(encoder, f"{encoder.title} could not be downloaded: {cause}.") from error
+            log.info("The server is busy (HTTP %d). Trying again in %g s.", status, wait)
+            time.sleep(wait)
+
+
+def _cause(error: Exception, status: int, url: str) -> str:
+    from urllib.parse import urlsplit
+    from urllib.request import getproxies, proxy_bypass
+
+    from huggingface_hub.errors import OfflineModeIsEnabled
+
+    address = urlsplit(url)
+    host = address.hostname or url
+    if isinstance(error, OfflineModeIsEnabled):
+        return "HF_HUB_OFFLINE is set, which forbids it"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    proxy = next((kind for kind in (address.scheme, "all") if kind in getproxies()), None)
+    # The proxy's address is not shown, since it may hold a password.
+    way = f" through the proxy that {proxy.upper()}_PROXY names" if proxy and not proxy_bypass(host) else ""
+    if status:
+        return f"the answer from {host}{way} was HTTP {status}"
+    return f"{host} could not be reached{way} ({type(error).__name__}{'' if way else f': {error}'})"
 
 
 def unusable(encoder: Published, cause: str) -> VidtagError:
