@@ -101,7 +101,8 @@ def test_a_model_refuses_other_weights_and_asks_for_its_own(folders, tmp_path):
 @pytest.mark.parametrize(
     "fingerprints",
     [{"moments": "moments-v0"}, {"siglip": "siglip-v2-55be"}, {"siglip": "other"}, {"smell": "smell-v1"},
-     {"siglip": "siglip-v3-../../elsewhere"}, {"siglip": "dinov2-v3-4a6b7c7cdf7e45fa"}, {"closeups": "closeups-v1"}],
+     {"siglip": "siglip-v3-../../elsewhere"}, {"siglip": "dinov2-v3-4a6b7c7cdf7e45fa"},
+     {"closeups": "closeups-v1"}],
 )  # fmt: skip
 def test_a_model_of_features_that_do_not_exist_is_refused(fingerprints):
     with pytest.raises(VidtagError, match="The model"):

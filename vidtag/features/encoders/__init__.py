@@ -79,8 +79,11 @@ class Encoder:
 
     @property
     def scale(self) -> float:
-        """Turns a difference between the cosines of pictures and texts into log odds."""
         return self._words.scale
+
+    @property
+    def even_odds(self) -> float:
+        return self._words.even_odds
 
     @property
     def folder(self) -> Path:

@@ -13,7 +13,12 @@ class Words:
     prompts: tuple[str, ...]
     """Sentences to put a tag's name into."""
     scale: float
-    """What the encoder multiplied cosines by in training, to make log odds of them."""
+    """Log odds for each unit of match: the cosine to a text, less the direction that all texts share."""
+    even_odds: float
+    """The match at which a word is as likely to apply as not.
+
+    These two minimise the log loss of untrained words on sports, YouTube and fixed-camera clips.
+    """
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class Published:
     medium: Literal["image", "sound"] = "image"
 
 
+_PROMPTS = ("a frame from a video about {}", "a {} video")
+
 PUBLISHED = {
     "siglip": Published(
         title="SigLIP",
@@ -56,7 +63,7 @@ PUBLISHED = {
         channels=768,
         marker="vision_model.head.probe",
         unused=("logit_",),
-        words=Words("Unigram", ("a frame from a video about {}", "a {} video"), scale=117.33),
+        words=Words("Unigram", _PROMPTS, scale=16.5, even_odds=0.092),
     ),
     "siglip2": Published(
         title="SigLIP 2",
@@ -71,7 +78,7 @@ PUBLISHED = {
         channels=768,
         marker="vision_model.head.probe",
         unused=("logit_",),
-        words=Words("BPE", ("a frame from a video about {}", "a {} video"), scale=112.67),
+        words=Words("BPE", _PROMPTS, scale=32.0, even_odds=0.075),
     ),
     "dinov2": Published(
         title="DINOv2",

@@ -82,7 +82,7 @@ def download(encoder: Published) -> list[Path]:
 
 
 def _fetch(encoder: Published) -> list:
-    """A busy server is asked again. A missing one is not, so that an offline machine gets its answer at once."""
+    """A busy server is asked again. A missing one is not, so that offline the error comes at once."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     url, waits = (
