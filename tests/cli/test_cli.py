@@ -11,9 +11,11 @@ import films
 import pytest
 import tiny_encoder
 from command import VIDTAG, json_lines, vidtag
+from typer.main import get_command
 
 import vidtag as api
 from vidtag import export
+from vidtag.cli.commands import app
 from vidtag.cli.options import Tagging, choose_format
 from vidtag.learners import NAMES
 
@@ -266,3 +268,13 @@ def test_commands_import_only_what_they_use(library, model_path, arguments, unwa
     )
     assert "typer" in imported
     assert not unwanted.intersection(imported)
+
+
+def test_the_manual_names_every_command_and_option():
+    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
+    for name, command in get_command(app).commands.items():
+        assert f"vidtag {name}" in manual
+        for option in command.params:
+            assert option.param_type_name != "option" or any(each in manual for each in option.opts), (
+                option.opts
+            )

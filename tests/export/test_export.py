@@ -136,7 +136,7 @@ def test_json_is_the_lines_as_one_document():
     assert json.loads(written("json", [])) == []
 
 
-@pytest.mark.parametrize("format", [format for format in export.FORMATS if format != "html"])
+@pytest.mark.parametrize("format", export.FORMATS)
 def test_every_format_shows_a_label_that_the_model_lacks(format):
     output = written(format, [labelled("a.mp4", {"cat": 0.9, "dog": 0.9}, ["cat", "kitchen"])])
     if format == "xlsx":

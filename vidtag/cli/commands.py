@@ -3,14 +3,12 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
 
 from vidtag import __version__
-from vidtag.cli import cache
+from vidtag.cli import cache, clips, evaluate, info, review, search, shots, sort, tag, train
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -48,7 +46,9 @@ def _register(command: Callable[..., None]) -> None:
     app.command(command.__name__, help=command.__doc__)(run)
 
 
-for name in ("train", "tag", "review", "search", "sort", "clips", "evaluate", "shots", "info"):
-    if find_spec(f"vidtag.cli.{name}"):
-        _register(getattr(import_module(f"vidtag.cli.{name}"), name))
+for command in (
+    *(train.train, tag.tag, review.review, search.search, sort.sort),
+    *(clips.clips, evaluate.evaluate, shots.shots, info.info),
+):
+    _register(command)
 app.add_typer(cache.app, name="cache")

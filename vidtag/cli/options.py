@@ -53,8 +53,6 @@ TableOrLines = Annotated[str, Option(metavar="table|jsonl", help="How to print."
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Worker processes. Default: all cores.")
 ]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Read videos on this Dask cluster.")]
-NoCache = Annotated[bool, Option("--no-cache", help="Neither use nor keep cached keyframes.")]
 Weights = Annotated[
     Path | None, Option(metavar="DIR", help="Take the encoder from this folder, not the network.")
 ]
@@ -65,8 +63,8 @@ class Decoding:
     """The options of every command that reads videos."""
 
     jobs: Jobs = None
-    cluster: Cluster = None
-    no_cache: NoCache = False
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Read videos on this Dask cluster.")] = None
+    no_cache: Annotated[bool, Option("--no-cache", help="Neither use nor fill the cache.")] = False
     quiet: Annotated[bool, Option("--quiet", "-q", help="No progress or summary; only warnings.")] = False
 
     def __post_init__(self) -> None:
@@ -172,12 +170,6 @@ def descriptions(given: list[str] | None) -> dict[str, str]:
     return described
 
 
-def resources(
-    jobs: int | None, cluster: str | None, no_cache: bool, weights: Path | None
-) -> "ResourceOptions":
-    return {"jobs": jobs, "cluster": cluster, "cache": not no_cache, "weights": weights, "progress": True}
-
-
 def one_of(value: str, choices: Collection[str], option: str) -> str:
     if (choice := value.strip().lower()) not in choices:
         raise VidtagError(f"{option} takes {', '.join(choices)}; not {value!r}.")
@@ -215,9 +207,5 @@ def videos_in(paths: list[str]) -> list[Path]:
     from vidtag.scan import find_videos
 
     if not (found := find_videos(listed(paths))):
-        raise no_videos(paths)
+        raise VidtagError(f"There are no videos in {some(paths, show=repr)}.")
     return found
-
-
-def no_videos(paths: list[str]) -> VidtagError:
-    return VidtagError(f"There are no videos in {some(paths, show=repr)}.")
