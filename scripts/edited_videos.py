@@ -25,7 +25,7 @@ def duration_of(clip: Path) -> float:
 def render(
     clips: Sequence[Path], target: Path, look: str | None = None, part: tuple[float, float] = (0, np.inf)
 ) -> Path:
-    """Write the clips one after the other, or a `part` of one. x264 does not always write the same bytes for them."""
+    """Write the clips one after the other, or a `part` of one. x264's bytes may differ between runs."""
     rng, start = np.random.default_rng(0), -part[0]
     with av.open(target, "w") as output:
         options = {"preset": "veryfast", "crf": "20", "threads": "1"}

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from vidtag.bags import Bag
 from vidtag.decision.moments import moment_at
 from vidtag.results import ScoresOverTime, Segment
 
@@ -74,25 +72,6 @@ def time_ranges(
         start, end = float(spans[first, 0]), float(spans[past - 1, 1])
         time = times[best] if start <= times[best] < end else spans[best].mean().round(3)
         segments.append(Segment(tag, start, end, rounded(scores[best]), float(time)))
-    return segments
-
-
-def find_segments(tag: str, bag: Bag, scores: np.ndarray, relevant: np.ndarray) -> list[Segment]:
-    """Join the neighbouring spans of the `relevant` keyframes. Both arrays are (keyframes,)."""
-    segments = []
-    for is_relevant, group in groupby(
-        range(len(bag.keyframes.spans)), lambda span: relevant[bag.keyframes.rows[span]]
-    ):
-        if is_relevant:
-            spans = np.fromiter(group, int)
-            start, end = bag.keyframes.spans[spans[0], 0], bag.keyframes.spans[spans[-1], 1]
-            keyframes = bag.keyframes.rows[spans]
-            best = int(scores[keyframes].argmax())
-            keyframe = int(keyframes[best])
-            time = bag.keyframes.times[keyframe]
-            if not start <= time < end:  # the picture is a repeat of one from elsewhere in the video
-                time = bag.keyframes.spans[spans[best]].mean().round(3)
-            segments.append(Segment(tag, float(start), float(end), rounded(scores[keyframe]), float(time)))
     return segments
 
 

@@ -12,7 +12,7 @@ from vidtag.decision.folds import N_FOLDS, Fold, held_out, make_folds, tested_pa
 from vidtag.decision.moments import Tracks, View
 from vidtag.decision.predictor import Predictor, Scores, Source, line_up
 from vidtag.decision.stacking import Kind, fit_stack
-from vidtag.decision.words import Names, fit_examples
+from vidtag.decision.words import Names, fit_examples, untrained
 from vidtag.features import CLASSIC
 from vidtag.features.encoders.published import PUBLISHED
 from vidtag.scoring import Scorer
@@ -76,6 +76,9 @@ def fit(
         names: The track whose encoder reads words, and what it makes of the tags' names.
         select: Keep only the tracks that prove themselves.
     """
+    if names and not (Y == 1).any():
+        view, ones = View((names[0],), CLOSEUPS if CLOSEUPS in features else None), np.ones(Y.shape[1])
+        return Fitted(untrained(names[1], view), ones / 2, np.full(Y.shape, np.nan), {None: ones})
     folds = make_folds(Y, groups, N_FOLDS, seed)
     tested = tested_pairs(Y, folds)
     scored = tested | ((Y == 1).sum(axis=0) > 1) & ~(Y == 0).any(axis=0) & bool(folds)

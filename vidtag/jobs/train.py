@@ -76,7 +76,7 @@ def train_on(
         _require([t for t in labels.tags if MIN_EXAMPLES <= counts[t] < len(training) and t not in blanks])
     dataset = gather(replace(labels, videos=training), chosen, resources)
     model = fit(dataset, learner, seed, blank=blank, descriptions=descriptions)
-    held_back = _said(test, digests([video.path for video in test], resources), [None] * len(test))
+    held_back = labels_by_digest(test, digests([video.path for video in test], resources), [None] * len(test))
     return replace(model, held_back=held_back, unread=[str(path) for path, _ in dataset.failed])
 
 
@@ -99,7 +99,7 @@ def fit(
         np.array([*dataset.tags, *added], object),
     )
     kept = ~np.isin(tags, blanks) & (True if encoder else _has_enough(tags, Y, blanks))
-    learned = _require(tags[kept].tolist() if len(Y) else [])
+    learned = _require(tags[kept].tolist())
     if blanks:
         log.info("%s means none of the other tags. It is given when no other is.", some(blanks, 5, quoted))
 
@@ -128,7 +128,7 @@ def fit(
             np.column_stack([chosen, ~chosen.any(axis=1)]),
             np.append(thresholds, 1 - thresholds.min()),
         )
-    names, sizes = [*learned, *blanks[:1]], np.bincount(dataset.groups)
+    names, sizes = [*learned, *blanks[:1]], np.bincount(dataset.groups.astype(int))
     groups = [group if sizes[group] > 1 else None for group in dataset.groups.tolist()]
     return Model(
         names,
@@ -143,7 +143,7 @@ def fit(
         {tag: _relied_on(fitted.reliance, column) for column, tag in enumerate(learned)},
         described,
         HeldOut(probabilities.astype(np.float32), labels.astype(np.float16), parts.videos),
-        _said(dataset.videos, [bag.digest for bag in dataset.bags], groups),
+        labels_by_digest(dataset.videos, [bag.digest for bag in dataset.bags], groups),
     )
 
 
@@ -216,7 +216,7 @@ def _relied_on(reliance: Mapping[View | None, np.ndarray], column: int) -> list[
     return [name for each in names for name in each]
 
 
-def _said(
+def labels_by_digest(
     videos: Sequence[LabelledVideo], keys: Iterable[str | None], groups: Iterable[int | None]
 ) -> dict[str, Said]:
     """The person's labels by digest. What was said of copies of one file adds up."""
