@@ -230,18 +230,23 @@ class _Training:
 
         names = self.names[1] if self.names and self.names[0] == view.tracks[0] else None
         kinds = (Kind.LIKENESS, Kind.CONTRAST) if names else (Kind.LIKENESS,)
-        means, tagged = np.array([bag.mean(axis=0) for bag in bags]), (Y == 1).astype(np.float32)
+        tagged = (Y == 1).astype(np.float32)
+        owners, tags = tagged.nonzero()
+        critical = np.zeros((len(tags), bags[0].shape[1]), np.float32)  # where each example shows its tag
+        for mean, row, tag in zip(critical, owners, tags, strict=True):
+            whole, each = scores[row]
+            mean[:] = bags[row][each[:, tag] >= min(whole[tag], each[:, tag].max()) - 1e-6].mean(axis=0)
 
-        def examples(train: np.ndarray | slice) -> Scorer:
-            return fit_examples(
-                tagged[train].T @ means[train] / np.maximum(tagged[train].sum(axis=0), 1)[:, None], names
-            )
+        def examples(train: np.ndarray) -> Scorer:
+            sums, used = np.zeros((Y.shape[1], critical.shape[1]), np.float32), np.isin(owners, train)
+            np.add.at(sums, tags[used], critical[used])
+            return fit_examples(sums / np.maximum(tagged[train].sum(axis=0), 1)[:, None], names)
 
         def predict(train: np.ndarray, test: np.ndarray) -> list[Scores]:
             part, blank = examples(train), np.tile(np.where(tagged[train].any(axis=0), 0, np.nan), len(kinds))
             return [(whole + blank, each + blank) for whole, each in (part.score(bags[row]) for row in test)]
 
-        scorer, found = examples(slice(None)), held_out(folds, predict)
+        scorer, found = examples(np.arange(len(bags))), held_out(folds, predict)
         scores = [found.get(row) for row in range(len(bags))]
         parts.append(
             evidence(scorer, _completed(scorer, bags, scores, np.tile(Y, len(kinds)), False), *kinds)

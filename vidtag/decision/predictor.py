@@ -56,7 +56,8 @@ class Stack:
     whole_share: float = WHOLE_SHARE
     power: float = POWER
 
-    def logits(self, evidence: np.ndarray) -> np.ndarray:
+    def logits(self, evidence: np.ndarray, sizes: np.ndarray | None = None) -> np.ndarray:
+        """`sizes` is as for `pool`. No moment is doubted more than its video as a whole."""
         evidence = np.where(np.isnan(evidence), self.absent, evidence)
         logits = self.odds(evidence).astype(float)
         if self.lift is not None:
@@ -64,6 +65,8 @@ class Stack:
             logits -= np.log(others / allowed)
         if self.novelty:
             doubt = np.clip(self.novelty(evidence), 1e-12, self.most_doubt).astype(float)
+            if sizes is not None:
+                doubt = np.minimum(doubt, doubt[np.cumsum(sizes) - sizes].repeat(sizes, axis=0))
             logits = -doubt - np.logaddexp(-logits, np.log(-np.expm1(-doubt)))
         return logits
 
@@ -88,7 +91,7 @@ class Stack:
     def probabilities(self, evidence: Sequence[np.ndarray]) -> np.ndarray:
         """(videos, tags) from each video's rows."""
         sizes = np.array([len(rows) for rows in evidence])
-        return sigmoid(self.pool(self.logits(np.concatenate(evidence)), sizes)[0])
+        return sigmoid(self.pool(self.logits(np.concatenate(evidence), sizes), sizes)[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +105,9 @@ class Predictor:
         seen = [views[source.view] for source in self.sources]
         scores = [t and s.scorer.score(t.vectors) for s, t in zip(self.sources, seen, strict=True)]
         grid, evidence = line_up(self.sources, seen, scores, len(self.stack.odds.bias), keyframes)
-        logits = self.stack.logits(evidence)
-        return sigmoid(self.stack.pool(logits, np.array([len(logits)]))[0][0]), grid, sigmoid(logits[1:])
+        sizes = np.array([len(evidence)])
+        logits = self.stack.logits(evidence, sizes)
+        return sigmoid(self.stack.pool(logits, sizes)[0][0]), grid, sigmoid(logits[1:])
 
     def instances(self, vectors: Mapping[str, np.ndarray]) -> np.ndarray:
         """(n, tags) probabilities of keyframes from any number of videos, by the tracks that are given."""

@@ -63,7 +63,7 @@ def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, kinds: np.ndarray, 
     whole = np.array([rows[0] for rows in evidence], float)
     classes, is_name = _classes(whole, Y), (kinds == Kind.NAME)[:, None]
     centre = np.where(is_name, 0, classes.without + classes.gap / 2)
-    scale = np.where(is_name, 1, classes.spread)
+    scale = np.where(is_name, 1, classes.spread) / _relevance(classes, (Y == 1).sum(axis=0))
     rows = np.concatenate(evidence)
     rows = ((np.where(np.isnan(rows), classes.without, rows) - centre) / scale).astype(np.float32)
     rows *= is_name | tested
@@ -145,6 +145,14 @@ def _classes(whole: np.ndarray, Y: np.ndarray) -> _Classes:
     squares = (whole - without - positive * gap) ** 2
     spread = np.sqrt(_mean(squares, positive | negative, (0, 2)))[:, None]
     return _Classes(without, gap, np.maximum(np.maximum(spread, gap / WIDEST_GAP), 1e-6))
+
+
+def _relevance(classes: _Classes, examples: np.ndarray) -> np.ndarray:
+    """(kinds, tags) below 1 where a source clearly does less for a tag than for those that it serves."""
+    gap = classes.gap
+    typical = (gap**2).sum(axis=1, keepdims=True) / (gap.sum(axis=1, keepdims=True) + 1e-9)
+    at_most = gap + classes.spread / np.sqrt(examples + 1e-9)
+    return at_most / np.maximum(typical, at_most)
 
 
 def _novelty(whole: np.ndarray, Y: np.ndarray, classes: _Classes, kinds: np.ndarray) -> Linear | None:

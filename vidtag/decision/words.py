@@ -68,7 +68,8 @@ class ExampleScorer:
     """How like a tag's examples a picture is. Unlike a learner's score, it owes nothing to the other tags.
 
     The first score is the cosine of two profiles: which concepts the picture matches, and which the examples
-    do. The second is by how much the name beats the concepts that do not describe the examples.
+    do. The second is by how much the name beats the concepts that describe no tag's examples. Both leave
+    out the concepts of the other tags, which may share the picture.
     With an encoder that reads no words there is one score, and the profile is the embedding.
     """
 
@@ -77,7 +78,7 @@ class ExampleScorer:
     concepts: np.ndarray | None = None
     """(d, concepts) float16."""
     background: np.ndarray | None = None
-    """(concepts, tags) bool."""
+    """(concepts,) bool: those that describe no tag's examples."""
     names: np.ndarray | None = None
     """(d, tags)"""
     sharpness: float = SHARPNESS
@@ -95,7 +96,9 @@ class ExampleScorer:
             return _unit(x) @ self.profiles
         match = x @ self._concepts
         others = np.log(np.exp(self.sharpness * match) @ self.background) / self.sharpness
-        return np.hstack([_profile(match, self.profile_sharpness) @ self.profiles, x @ self.names - others])
+        profile = _profile(match, self.profile_sharpness)
+        lengths = np.sqrt(profile**2 @ ((self.profiles != 0) | self.background[:, None]))
+        return np.hstack([profile @ self.profiles / np.maximum(lengths, 1e-6), x @ self.names - others[:, None]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,9 +134,11 @@ def fit_examples(means: np.ndarray, names: Names | None) -> ExampleScorer:
     if names is None:
         return ExampleScorer(_unit(means).T)
     match = means @ names.concepts
-    background = match <= np.quantile(match, 1 - OWN_CONCEPTS, axis=1, keepdims=True)
-    profiles = _profile(match, PROFILE_SHARPNESS)
-    return ExampleScorer(profiles.T, names.concepts.astype(np.float16), background.T, names.directions)
+    own = match > np.quantile(match, 1 - OWN_CONCEPTS, axis=1, keepdims=True)
+    claims = own.sum(axis=0)
+    background = claims == claims.min()
+    profiles = _unit(_profile(match, PROFILE_SHARPNESS) * (own | background))
+    return ExampleScorer(profiles.T, names.concepts.astype(np.float16), background, names.directions)
 
 
 def untrained(names: Names, view: View) -> Predictor:
