@@ -23,8 +23,8 @@ from vidtag.decision.words import query
 from vidtag.errors import VidtagError
 from vidtag.features import FeatureSet
 from vidtag.jobs.dataset import assemble
-from vidtag.jobs.train import _said as labels_by_digest
 from vidtag.jobs.train import fit
+from vidtag.jobs.train import labels_by_digest as labels_by_digest
 from vidtag.labels import LabelledVideo
 from vidtag.model import Model
 
