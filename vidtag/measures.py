@@ -12,6 +12,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from vidtag.text import count
+
 MEASURES = {
     "mAP": "mAP ↑",
     "F1": "F1 ↑",
@@ -168,8 +170,9 @@ def trust(
     chance = examples / (examples + counter_examples)
     f1 = 2 * precision * recall / (precision + recall) if recall else 0
     rank = interval(max(f1 - chance, 0) / (1 - chance), cases, z=1.28)[0]
-    sentence = f"Finds {recall:.0%} of its videos, and is right {precision:.0%} of the time."
-    sentence = sentence if recall else "Finds none of its videos."
+    hits = round(recall * examples)
+    sentence = f"Found {hits:,} of {count(examples, 'example')}"
+    sentence += f", with {count(round(hits / precision) - hits, 'false alarm')}." if precision else "."
     if rank >= 0.7:
         return Trust("good", rank, sentence, "")
     if cases < 10:

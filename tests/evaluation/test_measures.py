@@ -184,3 +184,8 @@ def test_calibration_bins():
 def test_trust(figures, level, advice):
     assert trust(*figures).level == level
     assert advice in trust(*figures).advice
+
+
+def test_trust_is_told_in_counts():
+    assert trust(8, 40, 6 / 7, 6 / 8, 0.9).sentence == "Found 6 of 8 examples, with 1 false alarm."
+    assert trust(8, 40, 0, 0, 0.2).sentence == "Found 0 of 8 examples."
