@@ -105,6 +105,11 @@ def test_neighbours_count_but_do_not_drown_a_brief_event(search):
     assert [hit.path for hit in search(videos).hits] == ["brief.mp4", "steady.mp4", "fluke.mp4"]
 
 
+def test_a_fair_score_means_less_as_the_best_of_many(search):
+    assert search({"0": [0.7]}).matched
+    assert not search({str(number): [0.7] for number in range(100)}).matched
+
+
 def test_says_when_nothing_matches_well(search, caplog):
     found = search({"never": [0.2]})
     assert (found.matched, len(found.hits)) == (False, 1)

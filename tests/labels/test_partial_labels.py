@@ -108,7 +108,7 @@ TABLE = "file,tags,start,end,group,split / a,cat,0,10,g,test / b,dog,,,h,train"
         ("b,Cat,yes,,,no", {"b.mp4": "dog; cat"}),
         ("a,cat,no,,,yes", {"a.mp4": "not cat"}),
         ("a,cat,?,,,", {"a.mp4": "(no tags); cat?"}),
-        ("a,cat,?,1,2, / b,dog,?,,, / b,dog,no,1,2,", {"b.mp4": "dog; not dog 0:01.0-0:02.0"}),
+        ("a,cat,?,1,2, / b,dog,?,,, / b,dog,no,1,2,", {"b.mp4": "not dog 0:01.0-0:02.0; dog?"}),
         ("a,cat,yes,2,3,", {"a.mp4": "cat 0:02.0-0:03.0"}),
         ("a,cat,no,2,3,", {"a.mp4": "cat 0:00.0-0:02.0, 0:03.0-0:10.0; not cat 0:02.0-0:03.0"}),
         ("a,cat,no,0,10,", {"a.mp4": "not cat 0:00.0-0:10.0"}),
@@ -140,6 +140,9 @@ def test_a_folder_may_have_nothing_but_answers(caplog):
     answers_file("v").write_text(lines("file,tag,present / a.mp4,cat,yes / b.mp4,fox,no"))
     assert read_labels("v").tags == ["cat", "fox"]
     assert "is not read" not in caplog.text
+    assert labels_from("file,tags\nc.mp4,owl").tags == ["owl"]
+    assert "vidtag.answers.csv' is not read" in caplog.text
+    assert read_labels("v", ["tags.csv", answers_file("v")]).tags == ["cat", "fox", "owl"]
 
 
 pairs = st.tuples(st.sampled_from([Path("a"), Path("b")]), st.sampled_from("xyz"))

@@ -7,9 +7,11 @@ import unicodedata
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tag_files import as_csv, as_xlsx, labels_from, tags_of, touch
+from tagged_videos import AWKWARD_TAGS, tagged
 
 from vidtag import export
 from vidtag.cells import csv_line, join_tags, protect
@@ -161,6 +163,19 @@ def test_what_vidtag_writes_comes_back_unchanged(library):
             assert tags_of(labels_from(content), "v/clips") == {
                 name: set(tags) for name, tags in library.items()
             }
+
+
+@pytest.mark.parametrize(("format", "times"), [("segments", {(2, 4)}), ("xlsx", set())])
+def test_time_ranges_and_workbooks_come_back(format, times):
+    touch("v/a.mp4", "v/b.mp4")
+    videos = [
+        tagged("v/a.mp4", dict.fromkeys(AWKWARD_TAGS, 0.9)),
+        tagged("v/b.mp4", dict.fromkeys(AWKWARD_TAGS, 0.1)),
+    ]
+    context = export.Context(AWKWARD_TAGS, [0.5] * len(AWKWARD_TAGS), Path())
+    labels = labels_from(export.to_bytes(format, videos, context))
+    assert set(labels.videos[0].tags) == set(labels.tags) == set(AWKWARD_TAGS)
+    assert {(each.start, each.end) for each in labels.videos[0].ranges} == times
 
 
 PIECES = ["a.mp4", "b", "file", "tags", "status", "folder", "cat", "1", "x", "train", "..", "/", "[", "é"]

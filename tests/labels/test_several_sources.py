@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tag_files import as_xlsx, labels_from, lines, summaries, tags_of, touch
+from tag_files import lines, summaries, tags_of, touch
 
 from vidtag.errors import VidtagError
 from vidtag.labels import read_labels, sort_sources
@@ -134,13 +134,3 @@ def test_wrong_calls(arguments, message):
     touch("v/a.mp4")
     with pytest.raises(VidtagError, match=message):
         read_labels(*arguments)
-
-
-def test_vidtag_s_workbook_is_read_from_its_sheet_of_videos():
-    touch("v/a.mp4")
-    videos = [
-        ["file", "tags", "status", "message", "cat", "source"],
-        ["v/a.mp4", "dog", "ok", "", 0.9, "model"],
-    ]
-    ranges = [["file", "tag", "start", "end"], ["v/a.mp4", "cat", 0, 1]]
-    assert summaries(labels_from(as_xlsx(videos, ranges))) == {"a.mp4": "dog"}

@@ -201,7 +201,7 @@ def _summary(
         results=results,
         best=best,
         suspects=found[best.learner].suspects(columns),
-        critical={dataset.tags[column]: examples.critical(column) for column in columns},
+        critical={dataset.tags[column]: examples.critical(column) for column in columns.tolist()},
         is_saved_model=not trained,
         notes=list(notes),
         failed=dataset.failed,

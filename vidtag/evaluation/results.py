@@ -182,7 +182,7 @@ class Predictions:
         listed = []
         for row in order[doubted[order].any(axis=1)]:
             doubts = []
-            for column in sorted(np.flatnonzero(doubted[row]), key=likelihood[row].__getitem__):
+            for column in sorted(np.flatnonzero(doubted[row]).tolist(), key=likelihood[row].__getitem__):
                 keyframe, probability = self._keyframe(row, column), float(self.proba[row, column])
                 kind: Literal["wrong", "missing"] = "wrong" if self.Y[row, column] else "missing"
                 doubts.append(

@@ -99,28 +99,31 @@ def read_labels(
     if not tables and not index.videos:
         raise VidtagError(f"There are no videos in {index.place}.")
 
-    files = [table for table in tables if isinstance(table, Path)]
-    reviews = [table for table in files if table.name.endswith(_ANSWERS)]
+    reviews = [table for table in tables if isinstance(table, Path) and table.name.endswith(_ANSWERS)]
     tables = [table for table in tables if not (isinstance(table, Path) and table in reviews)]
-    if answers:
-        beside = map(answers_file, [*(table for table in files if table not in reviews), *by_root])
-        reviews += [path for path in beside if path.is_file()]
     read = [(table, _read(table, index, options)) for table in tables]
     listed = {video for _, table in read for video in table.listed}
-    unlisted = {root: found for root, found in by_root.items() if listed.isdisjoint(found)}
-    folders = read_info_files([video for found in unlisted.values() for video in found], scan.other_files)
-    folders = folders or read_folders(unlisted)
-    listed.update(video for found in unlisted.values() for video in found if folders)
-
+    bare = {root: found for root, found in by_root.items() if listed.isdisjoint(found)}
+    bare = {} if tables and len(bare) == len(by_root) else bare
+    bare_videos = [video for found in bare.values() for video in found]
+    folders = read_info_files(bare_videos, scan.other_files) or read_folders(bare)
+    listed.update(bare_videos if folders else [])
     labels = _added_up([folders] if folders else [], read)
+
+    if answers:
+        beside = map(answers_file, [*(table for table in tables if isinstance(table, Path)), *bare])
+        reviews += filter(Path.is_file, beside)
     for path in {path.resolve(): path for path in reviews}.values():
         table = _read(path, index, ColumnOptions(), is_review=True)
         with _about(path):
             labels = correct(labels, table.statements)
         labels = replace(labels, description=f"{labels.description} The answers in {path.name}.".lstrip())
         listed |= table.listed
-    unread = [path for path in scan.other_files if extension(path) in TABLE_EXTENSIONS]
-    if not tables and (unread := [path for path in unread if not path.endswith(_ANSWERS)]):
+
+    unread = [p for p in scan.other_files if not tables and extension(p) in TABLE_EXTENSIONS]
+    unread = [path for path in unread if not path.endswith(_ANSWERS)]
+    others = (answers_file(root) for root in by_root if answers and root not in bare)
+    if unread := unread + [str(path) for path in others if path.is_file() and path not in reviews]:
         log.warning("%r is not read. If it holds the tags, give it after the folder of videos.", unread[0])
     if not labels.tags:
         raise NoLabels(

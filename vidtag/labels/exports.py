@@ -148,8 +148,8 @@ def _boris_rows(events: list[tuple[int, dict[str, str]]], media: str, extras: li
     for line, event in events:
         cell = defaultdict(str, event)
         start, end = cell["starts"] or cell["time"], cell["stops"] or cell["time"]
-        state = (cell["observationid"], tag_key(cell["subject"]), tag_key(cell["behavior"]))
-        state += tuple(text for name, text in event.items() if name.startswith("modifier"))
+        modifiers = (text for name, text in event.items() if name.startswith("modifier"))
+        state = (cell["observationid"], tag_key(cell["subject"]), tag_key(cell["behavior"]), *modifiers)
         kind = (cell["status"] or cell["behaviortype"]).upper()
         if (kind == "START" and state in started) or (kind == "STOP" and state not in started):
             raise _unpaired(started.get(state, (line,))[0], state[2])

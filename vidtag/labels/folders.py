@@ -58,7 +58,8 @@ def _below_roots(videos_by_root: Mapping[Path, Sequence[Path]]) -> dict[Path, Fo
     }
     are_named = all(tag_key(root.absolute().name) in SPLIT_NAMES for root in below)
     are_named |= any(2 * [*parts.values()].count(()) > len(parts) for parts in below.values())
-    folders, outer = {}, {root.parent for root in below}
+    folders: dict[Path, Folders] = {}
+    outer = {root.parent for root in below}
     for root, parts in below.items():
         fork = _first_fork(parts.values(), 0)
         skipped = fork if len(below) > 1 and not are_named and _names_at(parts.values(), fork) else 0

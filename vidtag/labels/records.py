@@ -126,10 +126,14 @@ def _video(path: Path, statements: list[Statement], complete: bool) -> LabelledV
         said = (s for s in statements if s.present is present and (present or not s.span))
         return {tag: None for s in said for tag in s.tags}
 
-    timed = [said for said in statements if said.span and said.present is not None]
     if any(said.present is False for said in statements):
         _check_consistent(statements)
-    ranges = {TimeRange(t, *s.span, bool(s.present)) for s in timed for t in s.tags}
+    ranges = {
+        TimeRange(t, *s.span, s.present)
+        for s in statements
+        if s.span and s.present is not None
+        for t in s.tags
+    }
     return LabelledVideo(
         path,
         tuple(tags(True)),
@@ -137,7 +141,7 @@ def _video(path: Path, statements: list[Statement], complete: bool) -> LabelledV
         _agreed(path, "split", [said.split for said in statements]),
         complete,
         frozenset(tags(False)),
-        frozenset(tags(None)).difference(tags(True), tags(False), (each.tag for each in ranges)),
+        frozenset(tags(None)).difference(tags(True), tags(False)),
         tuple(sorted(ranges)),
     )
 

@@ -197,7 +197,7 @@ class _Reader:
                 if own_span and in_frames:
                     self.counts_frames, fps = True, rate(path)
                     own_span = (round(own_span[0] / fps, 3), round(own_span[1] / fps, 3)) if fps else None
-                before = verdict(was[row]) if was[row] not in ("", UNKNOWN) else "?" if was[row] else None
+                before: Any = {"": None, UNKNOWN: UNKNOWN}.get(was[row], verdict(was[row]))
                 yield say(tuple(tags), present, own_span or span, was=before)
             if unknown := tuple(tag for tag, says in verdicts.items() if says is None):
                 yield say(unknown, None)
@@ -295,7 +295,7 @@ class _Reader:
         shape = "vidtag's own results" if self.is_own else "a column per tag" if chosen.marks else shape
         form = [f"sheet {quoted(sheet.name)}"] * bool(sheet.name) + ["no header"] * (not self.layout.header)
         form += [f"{SEPARATORS[sheet.separator]}-separated"] if sheet.separator else []
-        uses = {
+        uses: dict[str, Sequence[Column | None]] = {
             "videos in": [self.columns[self.layout.file_column]],
             "their folders in": [] if folder is None else [self.columns[folder]],
             "tags in": chosen.lists + chosen.marks,
