@@ -209,6 +209,8 @@ class _Reader:
         self._refuse(column, _SPREADSHEET_ERRORS.fullmatch, "a spreadsheet's error. Correct the cell")
         if column.role is not Role.TAGS:
             self._refuse(column, looks_like_video, "a video and not a tag. Give each video a row of its own")
+        if {"tag", "best_time"} <= {*self.layout.header}:  # vidtag's own time ranges have one tag a cell.
+            return {cell: [Annotation([restore(cell)])] for cell in {"", *column.values}}
         cells = column.values - {"-", "–", "—"}
         structured = set(filter(STRUCTURED.match, cells))
         structured |= {cell for cell in cells if structured and cell[0] + cell[-1] in ("[]", "{}")}
