@@ -67,7 +67,7 @@ def score_tag(
     for side in (with_tag, without):
         sample += [side[row] for row in np.sort(rng.permutation(len(side))[:_QUICK_EXAMPLES])]
     pictures = replace(features.only(stack.tracks), optional=False)
-    if model := _fit([tag], sample, pictures) if sample else None:
+    if model := fit_tags([tag], sample, pictures) if sample else None:
         return model.score_keyframes(stack.tracks)[:, 0], model.thresholds[tag.name]
     if words := features.words:
         return query(words, tag.description or tag.name)(
@@ -76,7 +76,7 @@ def score_tag(
     return None, _EVEN_ODDS
 
 
-def _fit(
+def fit_tags(
     tags: Sequence[Tag], examples: Sequence[Example], features: FeatureSet, like: Model | None = None
 ) -> Model | None:
     """None while there are too few answers. Only features that read words can do with none."""
@@ -205,7 +205,7 @@ class LiveModel:
 
     def _fit_all(self, tags: list[Tag], examples: list[Example]) -> Model | None:
         features = self._library.features
-        return _fit(tags, examples, features, self._keeper.found) if tags else None
+        return fit_tags(tags, examples, features, self._keeper.found) if tags else None
 
     def _score(self, new: Fit) -> bool:
         """Publish the fit. Returns whether every video got its score before something changed again."""
