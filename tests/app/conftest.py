@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from review_server import Server
 
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="package")
@@ -23,7 +23,7 @@ def new_page(browser):
     def new_page(**options):
         contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options))
         context, local = contexts[-1], ("file:", "data:", "blob:", "http://127.0.0.1:")
-        context.set_default_timeout(90_000)
+        context.set_default_timeout(30_000)
         context.on("weberror", lambda error: problems.append(error.error))
         context.on("request", lambda sent: sent.url.startswith(local) or problems.append(sent.url))
         return context.new_page()

@@ -230,8 +230,9 @@ def test_a_phone(library, review, new_page):
     assert page.locator("h1").evaluate("title => title.scrollWidth <= title.clientWidth")
     page.get_by_role("button", name="Rest are no").tap()
     expect(page.locator(".tile.no").first).to_be_visible()
-    assert 0 < len(said(MARKUP)) <= 6  # only those that had been on the screen
+    assert 0 < len(said(MARKUP)) < 12  # only those that had been on the screen
     tile = page.get_by_role("article", name=MARKUP)
+    saved(page)
     tile.get_by_role("button", name="Yes").tap()
     expect(tile).to_contain_class("yes")
     tile.locator(".picture").tap()

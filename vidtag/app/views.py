@@ -22,7 +22,7 @@ from vidtag.app.verdicts import WHOLE, Span, Verdict
 from vidtag.decision.words import query
 from vidtag.errors import VidtagError
 from vidtag.export.page import timelines
-from vidtag.jobs.search import GOOD_MATCH, find_moments, like_query
+from vidtag.jobs.search import GOOD_MATCH, beyond_chance, find_moments, like_query
 from vidtag.measures import trust
 from vidtag.results import TaggedVideo, TagResult
 from vidtag.text import printable, tag_key
@@ -231,7 +231,7 @@ def search(session: Session, text: str, page: int, tag: str | None) -> Data:
     if not stack.videos:
         return {"moments": [], "pages": 0, "note": None}
     scores = query(encoder, text[:1000])(stack.tracks[encoder.name])
-    note = "Nothing matches well. These come closest." if scores.max() < GOOD_MATCH else None
+    note = "Nothing matches well. These come closest." if scores.max() < beyond_chance(len(stack.videos)) else None
     return _page(session, stack, _best_moments(stack, scores, context=True), page, tag) | {"note": note}
 
 

@@ -79,7 +79,7 @@ export function layout(tools, sidebar, main) {
   menu.classList.add("menu");
   document.body.prepend(
     h("header.bar", menu, h("a.brand", { href: "#", ariaLabel: "vidtag" }, icon("logo"), h("span", "vidtag")), tools),
-    h("aside", { onclick: (event) => event.target.closest(".item") && drawer(false) }, sidebar),
+    h("aside", { onclick: (event) => void (event.target.closest(".item") && drawer(false)) }, sidebar),
     h(".shade", { onclick: () => drawer(false) }),
     main,
   );
