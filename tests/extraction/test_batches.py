@@ -91,6 +91,14 @@ def test_one_more_track_is_computed_alone_and_as_from_nothing(library, calls):
     assert list(added.tracks) == ["moments", "histogram"]
 
 
+def test_a_track_with_its_own_timeline_is_added_without_choosing_keyframes_again(library, faults):
+    bag_of()
+    added = bag_of(spec="moments+motion")
+    assert faults.decoded() == [VIDEO.name]
+    assert list(added.tracks) == ["moments", "motion"]
+    assert_same(added, bag_of(spec="moments+motion", cache=False))
+
+
 def test_a_track_that_a_video_lacks_is_not_sought_again(library, calls):
     calls.alter = lambda function, arguments, bag: replace(bag, tracks={})
     assert bag_of().tracks == bag_of().tracks == {}

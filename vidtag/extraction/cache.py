@@ -144,14 +144,15 @@ def stamp_of(path: Path) -> Stamp | None:
 
 
 def remembered_digests(store: Store, stamps: Sequence[Stamp | None]) -> list[str | None]:
-    found = iter(store.get([each.key for each in stamps if each]))
+    keys = [each.key for each in stamps if each]
+    found = iter(store.get(keys) if keys else ())
     return [digest.decode() if each and (digest := next(found)) else None for each in stamps]
 
 
 def digests(paths: Sequence[Path], resources: Resources) -> list[str | None]:
     """Each video's `Bag.digest`, without decoding it; None if it cannot be read."""
     store, stamps = Store(), [stamp_of(path) for path in paths]
-    known = remembered_digests(store, stamps) if resources.cache else [None] * len(paths)
+    known = remembered_digests(store, stamps if resources.cache else [None] * len(paths))
     notes = {}
     for index, (path, before) in enumerate(zip(paths, stamps, strict=True)):
         if before and not known[index] and path.is_file():

@@ -33,19 +33,14 @@ def make_bag(path: Path, recipe: Recipe, threads: int = 1, known: Bag | None = N
     """
     cv2.setNumThreads(0)  # the pictures are too small to share out
     with explained():
-        recipe.features.prepare(lambda: has_sound(path))
-        bag = known
-        if bag is None or recipe.features.keyframe_names:
-            with watched():
+        recipe.features.prepare(lambda: has_sound(path))  # unwatched: it may download for minutes
+        with watched():
+            bag = known
+            if bag is None or recipe.features.keyframe_names:
                 bag = _read_keyframes(path, recipe, threads)
-        if bag.status == "partial" and is_short_of_memory():
-            raise MemoryError  # decoders report some failed allocations as bad data
-        tracks, facts = dict(bag.tracks), replace(bag, tracks={}, thumbnails=())
-        for name in recipe.features.timeline_names:
-            with watched(at_once=False):  # its model may have to be downloaded first
-                if track := recipe.features.track(name, path, facts, heartbeat=heartbeat):
-                    tracks[name] = track
-        return replace(bag, tracks=tracks)
+            if bag.status == "partial" and is_short_of_memory():
+                raise MemoryError  # decoders report some failed allocations as bad data
+            return replace(bag, tracks={**bag.tracks, **_timeline_tracks(path, bag, recipe, threads)})
 
 
 def locate_edges(path: Path, bag: Bag, edges: Sequence[float], threads: int) -> dict[float, float]:
@@ -99,6 +94,14 @@ def _read_keyframes(path: Path, recipe: Recipe, threads: int) -> Bag:
     }
     thumbnails = tuple(jpeg for _, jpeg in rows)
     return replace(bag, recorded=read_metadata(path).recorded, tracks=tracks, thumbnails=thumbnails)
+
+
+def _timeline_tracks(path: Path, bag: Bag, recipe: Recipe, threads: int) -> dict[str, Track]:
+    """Each reads the video in its own way, so they share the cores."""
+    names, facts = recipe.features.timeline_names, replace(bag, tracks={}, thumbnails=())
+    with ThreadPoolExecutor(threads) as pool:
+        tracks = pool.map(lambda name: recipe.features.track(name, path, facts, heartbeat), names)
+        return {name: track for name, track in zip(names, tracks, strict=True) if track}
 
 
 def _await(described: Future[_Described]) -> _Described:

@@ -20,6 +20,7 @@ import traceback
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
@@ -112,22 +113,12 @@ class _Process:
     """One worker, as its parent sees it."""
 
     def __init__(self) -> None:
-        package_folder = str(Path(__file__).parents[2])
-        import_path = [*([] if package_folder in sys.path else [package_folder]), *filter(None, sys.path)]
-        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-        if sys.platform == "win32":
-            flags = subprocess.CREATE_NEW_PROCESS_GROUP  # Ctrl-C is for the parent to handle
-        else:
-            flags = 0
-            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # in this thread, and so in the child
-            environment["PATH"] = os.devnull  # or importing PySceneDetect would try to run ffmpeg
-        self._child = subprocess.Popen(
-            [sys.executable, "-c", _START, *import_path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment,
-            creationflags=flags,
-        )
+        try:
+            self._child = _spawn()
+        except OSError as error:
+            raise VidtagError(
+                f"Cannot start a worker process: {error.strerror}. Try fewer --jobs."
+            ) from error
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -170,6 +161,22 @@ class _Process:
                     self._replies.put(pickle.load(self._child.stdout))
         killed = self._child.wait() == -9 or _memory_limit()
         self._replies.put(("error", _WorkerLost(KILLED if killed else CRASHED)))
+
+
+def _spawn() -> subprocess.Popen[bytes]:
+    """Start `serve` in a process that is deaf to Ctrl-C from its first instant, but that Ctrl-Z stops."""
+    package_folder = str(Path(__file__).parents[2])
+    import_path = [*([] if package_folder in sys.path else [package_folder]), *filter(None, sys.path)]
+    command = [sys.executable, "-c", _START, *import_path]
+    start = partial(subprocess.Popen, command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    if sys.platform == "win32":
+        return start(env=environment, creationflags=subprocess.CREATE_NEW_PROCESS_GROUP)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # the child inherits this thread's
+    try:
+        return start(env=environment | {"PATH": os.devnull})  # or importing PySceneDetect would run ffmpeg
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 # Kept between calls, so that a loop over `Model.tag` loads the encoder once. They are listed by the process
@@ -243,7 +250,7 @@ def _tell(kind: str, value: object) -> None:
 
 
 def heartbeat() -> None:
-    """Show progress. From now until `watched` ends, the parent kills a worker that shows none."""
+    """Show progress, inside `watched`."""
     global _last_beat
     if (now := time.monotonic()) - _last_beat > 0.25:
         _last_beat = now
@@ -251,10 +258,10 @@ def heartbeat() -> None:
 
 
 @contextmanager
-def watched(at_once: bool = True) -> Iterator[None]:
+def watched() -> Iterator[None]:
+    """The parent kills a worker that goes `STALL_SECONDS` in this block without a `heartbeat`."""
     global _last_beat
-    if at_once:
-        heartbeat()
+    heartbeat()
     try:
         yield
     finally:

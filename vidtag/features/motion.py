@@ -38,7 +38,8 @@ def motion_track(path: Path, bag: Bag, heartbeat: Callable[[], object] = lambda:
     length = bag.duration / max(1, round(bag.duration / WINDOW_SECONDS))
     period = length * bag.width * bag.height * bag.duration / DECODED_PIXEL_SECONDS
     period = min(period, LONGEST_PERIOD_SECONDS) if period > 1.5 * length else length
-    vectors, spans = [], []
+    vectors: list[np.ndarray] = []
+    spans = []
     for times, frames in bursts(path, length, period, _RATE, _SHORT_SIDE):
         heartbeat()
         is_remnant = vectors and times[-1] - times[0] < length / 3
