@@ -78,11 +78,10 @@ def test_a_stopped_run_carries_on(library, model_path, faults, stop):
     assert Path("out.csv").read_bytes() == Path("whole.csv").read_bytes()
 
 
-def test_ctrl_c_while_a_worker_starts(library, faults):
-    run = start(*VIDTAG, "shots", str(VIDEO), IN_WORKERS="open('started', 'w'); time.sleep(60)")
-    until(Path("started").exists, run)
-    os.killpg(run.pid, signal.SIGINT)
-    assert b"KeyboardInterrupt" not in run.communicate(timeout=50)[1]
+def test_a_worker_is_deaf_to_ctrl_c_while_it_starts(library, faults):
+    run = start(*VIDTAG, "shots", str(VIDEO), IN_WORKERS="os.kill(os.getpid(), 2); time.sleep(0.1)")
+    assert b"KeyboardInterrupt" not in run.communicate(timeout=100)[1]
+    assert run.returncode == 0
 
 
 def test_a_worker_leaves_with_a_parent_whose_id_it_goes_on_seeing(library, faults):
