@@ -163,7 +163,7 @@ class _Process:
         self._replies.put(("error", _WorkerLost(KILLED if killed else CRASHED)))
 
 
-def _spawn() -> subprocess.Popen[bytes]:
+def _spawn() -> subprocess.Popen:
     """Start `serve` in a process that is deaf to Ctrl-C from its first instant, but that Ctrl-Z stops."""
     package_folder = str(Path(__file__).parents[2])
     import_path = [*([] if package_folder in sys.path else [package_folder]), *filter(None, sys.path)]
