@@ -21,7 +21,7 @@ CLOSEUPS = "closeups"
 UNTESTED_SHARE = 0.5
 """A score that could not be held out counts this much of what it is when trained on."""
 PROOF = 3.0
-"""The fall in held-out log loss, a likelihood ratio of 20, for which the choice of tracks changes."""
+"""The fall in held-out log loss for which another track is worth its cost: a likelihood ratio of 20."""
 THRESHOLDS = (0.3, 0.5)
 
 _THREADS = ThreadpoolController()
@@ -109,13 +109,14 @@ def fit(
 
 
 def _views(features: Collection[str], names: tuple[str, Names] | None) -> tuple[View, ...]:
-    """Colour and texture are learned together. Close-ups go with the pictures that they are cut from."""
+    """Colour and texture are learned together. Close-ups count with their pictures, and alone."""
     classic = tuple(name for name in features if name in CLASSIC)
     host = names[0] if names and names[0] in features and CLOSEUPS in features else None
     single = [name for name in features if name not in classic and not (host and name == CLOSEUPS)]
     return (
         *[View(classic)] * bool(classic),
         *(View((name,), CLOSEUPS if name == host else None) for name in single),
+        *[View((CLOSEUPS,))] * bool(host),
     )
 
 
@@ -151,29 +152,37 @@ class _Training:
         self._probabilities: dict[tuple[View, ...], np.ndarray] = {}
 
     def choose(self, features: Sequence[str], scored: np.ndarray) -> tuple[View, ...]:
-        """Start with the encoders' pictures. Add each other view, and then drop each, if that is a gain."""
+        """Stepwise selection from the encoders' pictures: add what proves itself, then drop what no longer does.
+
+        The pictures go only if the rest does better without them, and no tag has just its name to go by.
+        """
+        found = set().union(*self.videos)
+        pictures = {name for name in features if _is_embedding(View((name,))) and name != CLOSEUPS}
+        others = [set(view.tracks) - pictures for view in _views(features, None)]
+        others = [kind for kind in others if kind and kind <= found]
 
         def views(chosen: set[str]) -> tuple[View, ...]:
             return _views([name for name in features if name in chosen], self.names)
 
-        def loss(chosen: set[str]) -> float:
+        def losses(chosen: set[str]) -> np.ndarray:
             p = np.clip(self.probabilities(views(chosen)), 1e-4, 1 - 1e-4)
-            return -np.nansum(self.Y * np.log(p) + (1 - self.Y) * np.log(1 - p), where=scored)
+            each = -np.nansum(self.Y * np.log(p) + (1 - self.Y) * np.log(1 - p), axis=1, where=scored)
+            return np.bincount(np.unique(self.groups, return_inverse=True)[1], each)
 
-        found = set().union(*self.videos)
-        steps = [set(view.tracks) for view in _views(features, None) if set(view.tracks) <= found]
-        pictures = {name for view in _views(features, None) if _is_embedding(view) for name in view.tracks}
-        chosen = pictures - {CLOSEUPS} or set(features)
-        needs_names = not (scored & (self.Y == 1)).any(axis=0).all()
-        for step in [step for step in steps if not step <= chosen]:
-            if loss(chosen | step) < loss(chosen) - PROOF:
-                chosen |= step
-        for rest in [chosen - pictures] * (not needs_names) + [None]:
-            if rest and loss(rest) < loss(chosen):
-                chosen = rest
-        for step in [step for step in steps if step < chosen and not step & pictures]:
-            if step < chosen and loss(chosen - step) < loss(chosen) + PROOF:
-                chosen -= step
+        def proof(kind: set[str], rest: set[str]) -> float:
+            """What it gains, less a standard error over groups and `PROOF`."""
+            gains = losses(rest) - losses(rest | kind)
+            return gains.sum() - np.sqrt(len(gains)) * gains.std() - PROOF
+
+        chosen = pictures or found.intersection(features)
+        while proved := [kind for kind in others if not kind & chosen and proof(kind, chosen) > 0]:
+            chosen = chosen | max(proved, key=lambda kind: proof(kind, chosen))
+        all_tested, rest = (scored & (self.Y == 1)).any(axis=0).all(), chosen - pictures
+        if all_tested and rest and losses(rest).sum() < losses(chosen).sum():
+            chosen = rest
+        for kind in others:
+            if kind < chosen and proof(kind, chosen - kind) <= 0:
+                chosen = chosen - kind
         return views(chosen)
 
     def probabilities(self, views: tuple[View, ...]) -> np.ndarray:

@@ -17,6 +17,8 @@ class View:
     tracks: tuple[str, ...]
     closeups: str | None = None
     """A track of crops. While there are any, they are averaged with the whole picture."""
+    closeup_weight: float = 2.0
+    """A crop says more about its subject than the picture does, but the picture says where it is."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -27,7 +29,11 @@ class View:
             return None
         vectors = np.hstack([tracks[name].vectors for name in self.tracks], dtype=np.float32)
         whole = Track(vectors, tracks[self.tracks[0]].timeline)
-        return _with_closeups(whole, tracks[self.closeups]) if self.closeups in tracks else whole
+        return (
+            _with_closeups(whole, tracks[self.closeups], self.closeup_weight)
+            if self.closeups in tracks
+            else whole
+        )
 
 
 def moments_of(timelines: Iterable[Timeline]) -> Timeline:
@@ -75,8 +81,8 @@ def excerpt(tracks: Tracks, start: float, end: float) -> dict[str, Track]:
     }
 
 
-def _with_closeups(whole: Track, closeups: Track) -> Track:
+def _with_closeups(whole: Track, closeups: Track, weight: float) -> Track:
     grid = moments_of([closeups.timeline, whole.timeline])
     parts = (resample(track.vectors, track.timeline, grid) for track in (whole, closeups))
-    vectors = np.nansum(list(parts), axis=0, dtype=np.float32)
+    vectors = np.nansum([next(parts), weight * next(parts)], axis=0, dtype=np.float32)
     return Track(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6), grid)

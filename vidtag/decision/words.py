@@ -15,11 +15,7 @@ from vidtag.scoring import sigmoid
 
 EMBEDDINGS = "vocabulary.npz"  # by the encoder's fingerprint; written by scripts/embed_vocabulary.py
 
-# These five minimise the log loss of untrained words on sports, YouTube and fixed-camera clips.
-SLOPE = 32.0
-"""Log odds for each unit of match."""
-EVEN_ODDS = 0.075
-"""The match at which a word is as likely to apply as not."""
+# These three, and the encoder's `scale` and `even_odds`, minimise the log loss of untrained words.
 GENERAL = 0.77
 """A word that is nearer than this to the vocabulary's centre, as a share of the median, has no rivals."""
 RIVALRY = 4.0
@@ -49,8 +45,8 @@ class NameScorer:
     """(tags,)"""
     rivals: np.ndarray | None
     """(tags, tags) bool: the names that may be held against each other. None is all."""
-    slope: float = SLOPE
-    even_odds: float = EVEN_ODDS
+    scale: float
+    even_odds: float
     tie: float = TIE
 
     def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +56,7 @@ class NameScorer:
         match = x @ self.directions
         shares = np.exp((match - match.max(axis=1, keepdims=True)).astype(float) / self.tie)
         total = shares.sum(axis=1, keepdims=True) if self.rivals is None else shares + shares @ self.rivals
-        return self.slope * (match - self.even_odds - self.rivalry * self.tie * np.log(total / shares))
+        return self.scale * (match - self.even_odds - self.rivalry * self.tie * np.log(total / shares))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +94,9 @@ class ExampleScorer:
         others = np.log(np.exp(self.sharpness * match) @ self.background) / self.sharpness
         profile = _profile(match, self.profile_sharpness)
         lengths = np.sqrt(profile**2 @ ((self.profiles != 0) | self.background[:, None]))
-        return np.hstack([profile @ self.profiles / np.maximum(lengths, 1e-6), x @ self.names - others[:, None]])
+        return np.hstack(
+            [profile @ self.profiles / np.maximum(lengths, 1e-6), x @ self.names - others[:, None]]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +109,12 @@ class Names:
     """(tags,) distance from the vocabulary's centre, as a share of the vocabulary's median."""
     concepts: np.ndarray
     """(d, concepts)"""
+    scale: float
+    even_odds: float
 
     def scorer(self, rivals: np.ndarray | None = None) -> NameScorer:
-        return NameScorer(self.directions, RIVALRY * np.maximum(self.specificity - GENERAL, 0), rivals)
+        rivalry = RIVALRY * np.maximum(self.specificity - GENERAL, 0)
+        return NameScorer(self.directions, rivalry, rivals, self.scale, self.even_odds)
 
 
 def read_names(encoder: Encoder, texts: Sequence[str]) -> Names:
@@ -126,7 +127,8 @@ def read_names(encoder: Encoder, texts: Sequence[str]) -> Names:
     vectors = np.vstack([[known[text] for text in texts], concepts])
     vectors -= np.einsum("nd,d->n", vectors, centre)[:, None] * centre  # einsum is the same on any threads
     lengths, directions = np.linalg.norm(vectors, axis=1), _unit(vectors).T
-    return Names(directions[:, :n].copy(), lengths[:n] / np.median(lengths[n:]), directions[:, n:])
+    specificity = lengths[:n] / np.median(lengths[n:])
+    return Names(directions[:, :n].copy(), specificity, directions[:, n:], encoder.scale, encoder.even_odds)
 
 
 def fit_examples(means: np.ndarray, names: Names | None) -> ExampleScorer:
@@ -144,7 +146,7 @@ def fit_examples(means: np.ndarray, names: Names | None) -> ExampleScorer:
 def untrained(names: Names, view: View) -> Predictor:
     """The decision model with no examples: the names are its one source."""
     ones = np.ones((1, len(names.specificity)), np.float32)
-    return Predictor((Source(view, names.scorer()),), Stack(Linear(ones, 0 * ones[0]), -SLOPE * ones))
+    return Predictor((Source(view, names.scorer()),), Stack(Linear(ones, 0 * ones[0]), -names.scale * ones))
 
 
 def query(encoder: Encoder, text: str) -> Callable[[np.ndarray], np.ndarray]:
