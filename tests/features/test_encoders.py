@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 from vidtag import features
 from vidtag.errors import VidtagError
-from vidtag.features.encoders import architectures, converted, tokens
+from vidtag.features.encoders import architectures, converted, texts
 from vidtag.features.encoders.graph import Graph
 from vidtag.features.encoders.linear import Affine, Int8, quantise
 from vidtag.features.encoders.published import PUBLISHED
@@ -31,7 +31,7 @@ def noise(height=90, width=120, seed=0):
 
 
 def tokenize(text):
-    return tokens.unigram_ids([text], features.choose("siglip").words.folder)[0]
+    return texts.unigram_ids([text], features.choose("siglip").words.folder)[0]
 
 
 def run(graph, output, x):
@@ -159,25 +159,62 @@ def test_merging_joins_equal_tokens_and_leaves_the_rest(tmp_path):
     np.testing.assert_array_equal(merged[np.argsort(merged.argmax(axis=1))], np.eye(6, 8))
 
 
-@given(st.lists(st.text(st.characters(), max_size=80), max_size=3))
-def test_any_texts_give_unit_vectors(some):
-    vectors = features.embed_texts(some)
+@pytest.fixture(params=["siglip", "siglip2"])
+def words(request):
+    return features.choose(request.param).words
+
+
+@given(some=st.lists(st.text(st.characters(), max_size=80), max_size=6))
+def test_any_texts_give_unit_vectors(words, some):
+    vectors = words.embed_texts(some)
     assert vectors.shape == (len(some), 768)
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
 
 
-def test_a_text_does_not_depend_on_its_neighbours_or_case():
-    first, _, again = features.embed_texts(["Heron", "z" * 60, "Heron"])
-    np.testing.assert_array_equal([first, again], features.embed_texts(["heron", "HERON "]))
+def test_a_text_does_not_depend_on_its_neighbours_or_case(words):
+    among = words.embed_texts(["z" * 60, "a", "Heron", "cat", "b", "HERON ", "Heron"])
+    (alone,) = words.embed_texts(["heron"])
+    np.testing.assert_array_equal(among[[2, 5, 6]], [alone] * 3)
+    assert not np.array_equal(among[3], alone)
 
 
-def test_a_long_text_is_cut_and_still_ends():
-    ids = tokenize("abc " * 40)
-    assert ids[-1] == tokens.END != ids[-2]
-    np.testing.assert_array_equal(*features.embed_texts(["abc " * 40, "abc " * 1_000_000]))
+def test_a_long_text_is_cut_and_still_ends(words):
+    np.testing.assert_array_equal(*words.embed_texts(["xyz " * 40, "xyz " * 1_000_000]))
+    tokenizer = texts.bpe_ids if words.name == "siglip2" else texts.unigram_ids
+    (ids,) = tokenizer(["xyz " * 40], words.folder)
+    assert ids[-1] == texts.END != ids[-2]
 
 
-def test_remembered_texts_need_no_encoder(monkeypatch):
-    first = features.embed_texts(["otter", "stoat"])
+def test_remembered_texts_need_no_encoder(words, monkeypatch):
+    first = words.embed_texts(["otter", "stoat"])
     monkeypatch.delattr(features.Encoder, "session")
-    np.testing.assert_array_equal(features.embed_texts(["stoat", "otter"]), first[::-1])
+    np.testing.assert_array_equal(words.embed_texts(["stoat", "otter"]), first[::-1])
+
+
+def test_a_scripts_texts_are_siglips_unless_it_names_another_encoder():
+    vectors = [features.choose(name).words.embed_texts(["otter"]) for name in ("siglip", "siglip2")]
+    np.testing.assert_array_equal(features.embed_texts(["otter"]), vectors[0])
+    np.testing.assert_array_equal(features.embed_texts(["otter"], encoder="siglip2"), vectors[1])
+    assert not np.array_equal(*vectors)
+
+
+@given(st.lists(st.text("cat dog\té猫<eos>", max_size=12), min_size=1, max_size=3))
+def test_a_tokenizer_of_the_needed_pieces_gives_the_ids_of_the_whole(some):
+    encoder = features.choose("siglip2").words
+    whole = texts._load((encoder.weights / "siglip2" / "tokenizer.json").read_text())
+    expected = [([*whole(text), texts.END] + [texts.PAD] * 64)[:64] for text in some]
+    assert texts.bpe_ids(some, encoder.folder).tolist() == expected
+
+
+def test_only_the_needed_word_vectors_are_read_and_a_damaged_one_is_made_again(tmp_path, monkeypatch, caplog):
+    expected = features.choose("siglip2").words.embed_texts(["cat", "dog"])
+    monkeypatch.setenv("VIDTAG_ENCODERS", str(tmp_path))
+    encoder = features.choose("siglip2").words
+    table, dog = encoder.folder / texts.WORD_VECTORS_FILE, texts.bpe_ids(["dog"], encoder.folder)[0, 0]
+    content = bytearray(table.read_bytes())
+    content[dog * texts._row_type(768).itemsize + 99] ^= 1
+    table.write_bytes(content)
+    np.testing.assert_array_equal(encoder.embed_texts(["CAT"]), expected[:1])
+    assert "damaged" not in caplog.text
+    np.testing.assert_array_equal(encoder.embed_texts(["DOG"]), expected[1:])
+    assert "damaged" in caplog.text

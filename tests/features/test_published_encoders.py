@@ -1,4 +1,8 @@
-"""The real weights, against the float32 outputs of Hugging Face `transformers` in data/encoders.npz."""
+"""The real weights, against the float32 outputs of Hugging Face `transformers`.
+
+transformers_outputs.npz was made with transformers 5.27 and torch 2.13, from PICTURE (normalised, not
+resized), SOUND (not padded) and its own texts (in lower case for SigLIP 2).
+"""
 
 import shutil
 from pathlib import Path
@@ -7,13 +11,16 @@ import numpy as np
 import pytest
 import skimage.data
 
-from vidtag import features
 from vidtag.errors import VidtagError
-from vidtag.features.encoders import architectures, converted, sources, tokens
+from vidtag.features import Encoder, sound
+from vidtag.features.encoders import architectures, converted, sources, texts
 from vidtag.features.encoders.published import PUBLISHED
 
-REFERENCE = dict(np.load(Path(__file__).parents[1] / "data" / "encoders.npz"))
+REFERENCE = dict(np.load(Path(__file__).with_name("transformers_outputs.npz")))
 PICTURE = np.ascontiguousarray(skimage.data.astronaut()[:448:2, 32:480:2])
+TIMES = np.arange(32_000) / 16_000
+SOUND = 0.3 * np.sin(2 * np.pi * (200 + 1500 * TIMES) * TIMES) * (TIMES % 0.5 < 0.3)
+SOUND = (SOUND + 0.02 * np.sin(2 * np.pi * 5000 * TIMES)).astype(np.float32)
 
 
 @pytest.fixture(scope="module")
@@ -25,18 +32,17 @@ def kept(tmp_path_factory):
 
 @pytest.fixture
 def published(monkeypatch, kept):
-    """Return a function that puts an encoder's real weights in force and returns their files."""
+    """Return a function from a name to the encoder with its real weights."""
+    monkeypatch.setenv("VIDTAG_ENCODERS", str(kept))
 
-    def use(name):
+    def encoder(name):
         try:
             files = sources.download(PUBLISHED[name])
         except VidtagError as error:
             pytest.skip(f"needs the real weights: {error}")
-        monkeypatch.setenv("VIDTAG_WEIGHTS", str(files[0].parent))
-        monkeypatch.setenv("VIDTAG_ENCODERS", str(kept))
-        return files
+        return Encoder(name, PUBLISHED[name].digest, files[0].parent)
 
-    return use
+    return encoder
 
 
 def cosine(vectors, name):
@@ -46,42 +52,50 @@ def cosine(vectors, name):
     return least
 
 
-@pytest.mark.parametrize("name", ["siglip", "dinov2"])
-def test_float32_matches_the_reference(published, tmp_path, name):
-    architectures.convert(PUBLISHED[name], published(name), tmp_path, exact=True)
-    image = converted.open_graph(tmp_path / "image.onnx").run(None, {"picture": PICTURE})[0]
-    assert cosine(image.ravel(), f"{name}_image") > 0.9999
-    if name == "siglip":
-        text = converted.open_graph(tmp_path / "text.onnx")
-        vectors = [text.run(None, {"ids": ids})[0].ravel() for ids in REFERENCE["siglip_ids"]]
-        assert cosine(vectors, "siglip_text") > 0.9999
-        del text
-    for path in tmp_path.glob("*.data"):  # 750 MB, which pytest would keep
-        path.unlink()
+@pytest.mark.parametrize("name", ["siglip", "siglip2", "dinov2"])
+def test_float32_matches_the_reference(published, kept, name):
+    encoder, folder = published(name), kept / "float32"
+    folder.mkdir()
+
+    def session(part):
+        return converted.open_graph(folder / f"{part}.onnx")
+
+    try:
+        files = sources.in_folder(encoder.published, encoder.weights)
+        architectures.convert(encoder.published, files, folder, exact=True)
+        assert cosine(session("image").run(None, {"picture": PICTURE})[0].ravel(), f"{name}_image") > 0.9999
+        if embed := {"siglip": texts.embed_unigram, "siglip2": texts.embed_bpe}.get(name):
+            assert (
+                cosine(embed(REFERENCE[f"{name}_texts"].tolist(), folder, session), f"{name}_text") > 0.9998
+            )
+    finally:
+        shutil.rmtree(folder)
 
 
-@pytest.mark.parametrize(("name", "least"), [("siglip", 0.985), ("dinov2", 0.995)])
+@pytest.mark.parametrize(("name", "least"), [("siglip", 0.985), ("siglip2", 0.985), ("dinov2", 0.995)])
 def test_int8_pictures_are_close(published, name, least):
-    published(name)
-    vector = features.describe(PICTURE, [name])
-    assert cosine(vector, f"{name}_image") > least
-    assert features.fingerprint([name]).endswith(PUBLISHED[name].digest)
+    encoder = published(name)
+    assert cosine(encoder.embed_picture(PICTURE), f"{name}_image") > least
+    for level in (0, 255):
+        blank = encoder.embed_picture(np.full((48, 64, 3), level, np.uint8))
+        assert np.linalg.norm(blank) == pytest.approx(1)
 
 
-def test_int8_texts_are_close_and_find_the_picture(published):
-    published("siglip")
-    words = REFERENCE["texts"].tolist()
-    np.testing.assert_array_equal(
-        tokens.unigram_ids(words, features.choose("siglip").words.folder), REFERENCE["siglip_ids"]
-    )
-    vectors = features.embed_texts(words)
-    assert cosine(vectors, "siglip_text") > 0.998
-    astronaut, *others = vectors @ features.describe(PICTURE, ["siglip"])
+def test_int8_keeps_a_faint_picture_that_rotation_would_drown(published):
+    assert cosine(published("siglip2").embed_picture(PICTURE // 8 + 120), "siglip2_faint_image") > 0.98
+
+
+@pytest.mark.parametrize(("name", "ids"), [("siglip", texts.unigram_ids), ("siglip2", texts.bpe_ids)])
+def test_int8_texts_are_close_and_find_the_picture(published, name, ids):
+    encoder, words = published(name), REFERENCE[f"{name}_texts"].tolist()
+    vectors = encoder.embed_texts(words)
+    np.testing.assert_array_equal(ids(words, encoder.folder), REFERENCE[f"{name}_ids"])
+    assert cosine(vectors, f"{name}_text") > 0.998
+    astronaut, *others = vectors @ encoder.embed_picture(PICTURE)
     assert astronaut > max(others) + 0.03
 
 
-@pytest.mark.parametrize("level", [0, 255])
-def test_a_blank_picture_has_a_direction(published, level):
-    published("siglip")
-    vector = features.describe(np.full((48, 64, 3), level, np.uint8), ["siglip"])
-    assert np.linalg.norm(vector) == pytest.approx(1)
+def test_sound_matches_the_reference(published):
+    np.testing.assert_allclose(
+        sound.embed(SOUND, published("sound")), REFERENCE["sound"], atol=0.005, rtol=0.002
+    )

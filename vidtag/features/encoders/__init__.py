@@ -3,9 +3,7 @@
 import logging
 import os
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
@@ -15,8 +13,9 @@ import numpy as np
 import xxhash
 
 from vidtag.errors import VidtagError
-from vidtag.features.encoders import converted, sources, tokens
+from vidtag.features.encoders import converted, sources
 from vidtag.features.encoders.published import PUBLISHED, Published, Words
+from vidtag.features.encoders.texts import DamagedWordVector, embed_bpe, embed_unigram
 from vidtag.store import Store
 
 if TYPE_CHECKING:
@@ -26,7 +25,6 @@ log = logging.getLogger(__name__)
 
 LONGEST_CHARACTERS = 10_000  # far more than a text's tokens can hold
 MANY_TEXTS = 200
-BATCH_TOKENS = 256
 
 _loading = threading.Lock()
 
@@ -116,50 +114,27 @@ class Encoder:
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         """(texts, width) unit vectors. Case does not count, nor tokens after the 63rd."""
-        embed = self._embed_bpe if self._words.tokenizer == "BPE" else self._embed_unigram
         texts = [text.strip()[:LONGEST_CHARACTERS].encode(errors="ignore").decode() for text in texts]
         keys = {text: (xxhash.xxh3_128_hexdigest(text.encode()), "text", self.fingerprint) for text in texts}
         store = Store()
         known = {text: data for text, data in zip(keys, store.get(list(keys.values())), strict=True) if data}
         if new := [text for text in keys if text not in known]:
-            self.prepare(("text", "tokenizer"))
-            if len(new) >= MANY_TEXTS:
-                log.info("Reading %d new phrases. They are remembered for next time.", len(new))
-            known |= {text: vector.tobytes() for text, vector in zip(new, embed(new), strict=True)}
+            known |= {text: vector.tobytes() for text, vector in zip(new, self._embed_new(new), strict=True)}
             store.put({keys[text]: known[text] for text in new})
         return np.array([np.frombuffer(known[text], np.float32) for text in texts], np.float32).reshape(
             -1, self.width
         )
 
-    def _embed_unigram(self, texts: Sequence[str]) -> np.ndarray:
-        return self._run_texts([{"ids": ids} for ids in tokens.unigram_ids(texts, self.folder)])
-
-    def _embed_bpe(self, texts: Sequence[str]) -> np.ndarray:
-        ids = tokens.bpe_ids(texts, self.folder)
-        needed = {tokens.PAD}.union(*ids)
+    def _embed_new(self, texts: Sequence[str]) -> np.ndarray:
+        embed = {"BPE": embed_bpe, "Unigram": embed_unigram}[self._words.tokenizer]
+        self.prepare(("text", "tokenizer"))
+        if len(texts) >= MANY_TEXTS:
+            log.info("Reading %d new phrases. They are remembered for next time.", len(texts))
         try:
-            words = tokens.word_vectors(needed, self.width, self.folder)
-        except (OSError, ValueError):
+            return embed(texts, self.folder, self.session)
+        except DamagedWordVector:
             converted.convert(self.published, self._source_files, self.folder)
-            words = tokens.word_vectors(needed, self.width, self.folder)
-        by_length = defaultdict(list)
-        for number, text in enumerate(ids):
-            by_length[len(text)].append(number)
-        vectors = np.empty((len(texts), self.width), np.float32)
-        for length, numbers in by_length.items():
-            places, bias = tokens.padded_places(length)
-            padding = [tokens.PAD] * (len(places) - length)
-            rows = np.array([[words[token] for token in ids[number] + padding] for number in numbers])
-            batches = np.array_split(rows, -(-len(rows) * len(places) // BATCH_TOKENS))
-            vectors[numbers] = self._run_texts(
-                [{"words": b, "places": places, "bias": bias} for b in batches]
-            )
-        return vectors
-
-    def _run_texts(self, batches: list[dict[str, np.ndarray]]) -> np.ndarray:
-        session = self.session("text")
-        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-            return np.vstack(list(pool.map(lambda inputs: session.run(None, inputs)[0][:, 0], batches)))
+            return embed(texts, self.folder, self.session)
 
     @property
     def _words(self) -> Words:
@@ -186,7 +161,7 @@ def weights_folder(named: str | os.PathLike | None) -> Path | None:
     return Path(named).expanduser().absolute() if named else None
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=8)
 def _session(encoder: Encoder, part: str, folder: Path) -> "InferenceSession":
     encoder.prepare((part,))
     return converted.open_graph(folder / f"{part}.onnx", encoder.provider)

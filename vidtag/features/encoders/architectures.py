@@ -10,7 +10,7 @@ import numpy as np
 from onnx import TensorProto
 from safetensors import safe_open
 
-from vidtag.features.encoders import tokens
+from vidtag.features.encoders import texts
 from vidtag.features.encoders.graph import Graph
 from vidtag.features.encoders.linear import Affine, BatchedInt8, Float32, Int8
 from vidtag.features.encoders.published import Published
@@ -79,11 +79,11 @@ def convert(published: Published, files: Sequence[Path], folder: Path, exact: bo
         case "siglip":
             _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS, False)
             _siglip_text(start("text", "FastGelu"), tensors)
-            tokens.save_unigram(files[1], folder)
+            texts.save_unigram(files[1], folder)
         case "siglip2":
             _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS, True)
-            _siglip2_text(start("text", "FastGelu", BatchedInt8), tensors, folder)
-            tokens.save_bpe(files[1], folder)
+            _siglip2_text(start("texts", "FastGelu", BatchedInt8), tensors, folder)
+            texts.save_bpe(files[1], folder)
         case "dinov2":
             _dinov2(start("image", "Gelu"), tensors)
         case "whisper":
@@ -139,32 +139,24 @@ def _siglip_text(net: Transformer, tensors: Checkpoint) -> None:
     parts = np.array_split(tensors["text_model.embeddings.token_embedding.weight"], 16)
     parts = [net.rotate(part).astype(np.float16) for part in parts]
     x = net.op("Cast", net.op("Gather", np.concatenate(parts), "ids"), to=TensorProto.FLOAT)
-    x = net.op("Add", x, _text_positions(net, tensors)[None])
-    net.graph.save(_text_layers(net, tensors, x), ids=(np.int64, [tokens.LENGTH]))
+    net.graph.save(_text_layers(net, tensors, x), ids=(np.int64, [texts.LENGTH]))
 
 
 def _siglip2_text(net: Transformer, tensors: Checkpoint, folder: Path) -> None:
-    """The word vectors go in a file of their own. The graph takes those of several texts of one length."""
+    """The word vectors go in a file of their own, and the graph takes those of several texts."""
     parts = tensors.in_parts("text_model.embeddings.token_embedding.weight", 8192)
-    tokens.save_word_vectors(map(net.rotate, parts), folder)
-    x = net.op("Add", "words", net.op("Gather", _text_positions(net, tensors), "places"))
+    texts.save_word_vectors(map(net.rotate, parts), folder)
     net.graph.save(
-        _text_layers(net, tensors, x, "bias"),
-        words=(np.float32, ["texts", "tokens", net.width]),
-        places=(np.int64, ["tokens"]),
-        bias=(np.float32, [1, 1, "tokens", "tokens"]),
+        _text_layers(net, tensors, "words"), words=(np.float32, ["texts", texts.LENGTH, net.width])
     )
 
 
-def _text_positions(net: Transformer, tensors: Checkpoint) -> np.ndarray:
-    positions = tensors["text_model.embeddings.position_embedding.weight"]
-    return net.rotate(positions.reshape(tokens.LENGTH, net.width))
-
-
-def _text_layers(net: Transformer, tensors: Checkpoint, x: str, bias: str = "") -> str:
-    """Padding is not masked, and the result is read at the last position."""
+def _text_layers(net: Transformer, tensors: Checkpoint, words: str) -> str:
+    """The result is read at the last position. The model computes in the padding, so none can be left out."""
+    positions = tensors["text_model.embeddings.position_embedding.weight"].reshape(1, texts.LENGTH, net.width)
+    x = net.op("Add", words, net.rotate(positions))
     modules = tensors.numbered("text_model.encoder.layers")
-    x = net.one_token(x, (_siglip_layer(tensors, module) for module in modules), len(modules), -1, bias)
+    x = net.one_token(x, (_siglip_layer(tensors, module) for module in modules), len(modules), place=-1)
     head = net.reading(tensors.affine("text_model.final_layer_norm"), tensors.affine("text_model.head"))
     (x,) = net.linear.of_normal(net.normalise(x), [head])
     return net.op("LpNormalization", x)

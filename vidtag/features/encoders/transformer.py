@@ -66,7 +66,6 @@ class Transformer:
         queries, keys, values = self.linear.of_normal(self.normalise(x), projections)
         if only is not None:
             x, queries = (self.op("Gather", tokens, [only], axis=1) for tokens in (x, queries))
-            bias = bias and self.op("Gather", bias, [only], axis=2)
         mixed = self.op("MultiHeadAttention", queries, keys, values, "", "", bias, num_heads=self.heads)
         return self.op("Add", x, self.linear.of_any(mixed, self.writing(out))), keys
 
@@ -84,10 +83,10 @@ class Transformer:
         hidden = linear(op("LayerNormalization", x, *layer.mlp_norm, epsilon=epsilon), layer.up)
         return op("Add", x, self.linear.of_gelu(op(self.gelu, hidden), layer.down))
 
-    def one_token(self, x: str, layers: Iterable[Layer], depth: int, place: int, bias: str = "") -> str:
+    def one_token(self, x: str, layers: Iterable[Layer], depth: int, place: int) -> str:
         """Add `depth` layers and return the token at `place`; the last layer computes no other."""
         for number, layer in enumerate(layers, 1):
-            x, _ = self.attend(x, layer, bias, only=place if number == depth else None)
+            x, _ = self.attend(x, layer, only=place if number == depth else None)
             x = self.mlp(x, layer.mlp_norm, layer.up, layer.down)
         return x
 

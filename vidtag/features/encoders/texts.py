@@ -1,20 +1,54 @@
-"""Turn texts into what a text encoder takes: token ids and, for SigLIP 2, their word vectors.
+"""Tokenize texts, and run the text half of SigLIP or SigLIP 2 on them.
 
 SigLIP 2 has 256,000 tokens. Loading its whole tokenizer takes a second and 400 MB, and its word vectors are
 larger than the rest of the encoder. So both are stored in a form from which a text's own part can be read.
 """
 
 import json
+import os
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 LENGTH = 64  # SigLIP reads texts of exactly this many tokens
 PAD, END = 0, 1  # SigLIP pads with its end token, SigLIP 2 with one of its own
 UNIGRAM_FILE, BPE_FILE, WORD_VECTORS_FILE = "tokenizer.json", "tokenizer.npz", "words.table"
 _SEPARATOR = "\ud800"  # no piece holds a lone surrogate
+
+BATCH = 4  # texts
+
+Sessions = Callable[[str], "InferenceSession"]
+
+
+class DamagedWordVector(Exception):
+    """The converted encoder must be made again."""
+
+
+def embed_unigram(texts: Sequence[str], folder: Path, session: Sessions) -> np.ndarray:
+    """SigLIP's (texts, width) unit vectors."""
+    graph = session("text")
+    return _on_threads(lambda ids: graph.run(None, {"ids": ids})[0][0], unigram_ids(texts, folder))
+
+
+def embed_bpe(texts: Sequence[str], folder: Path, session: Sessions) -> np.ndarray:
+    """SigLIP 2's (texts, width) unit vectors."""
+    graph, ids = session("texts"), bpe_ids(texts, folder)
+    numbers, rows = np.unique(ids, return_inverse=True)
+    words = word_vectors(numbers.tolist(), graph.get_inputs()[0].shape[-1], folder)
+    batches = np.split(rows.reshape(ids.shape), range(BATCH, len(ids), BATCH))
+    return _on_threads(lambda batch: graph.run(None, {"words": words[batch]})[0][:, 0], batches)
+
+
+def _on_threads(embed: Callable[[Any], np.ndarray], batches: Iterable) -> np.ndarray:
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        return np.vstack(list(pool.map(embed, batches)))
 
 
 def save_unigram(source: Path, folder: Path) -> None:
@@ -27,11 +61,7 @@ def save_unigram(source: Path, folder: Path) -> None:
 def unigram_ids(texts: Sequence[str], folder: Path) -> np.ndarray:
     """Return SigLIP's (texts, 64) token ids. Its tokenizer lowers the case and drops punctuation."""
     encode = _load((folder / UNIGRAM_FILE).read_text("utf-8"))
-    ids = np.full((len(texts), LENGTH), END, np.int64)
-    for row, text in zip(ids, texts, strict=True):
-        tokens = encode(text)[: LENGTH - 1]
-        row[: len(tokens)] = tokens
-    return ids
+    return _padded((encode(text)[: LENGTH - 1] for text in texts), END)
 
 
 def save_bpe(source: Path, folder: Path) -> None:
@@ -49,8 +79,8 @@ def save_bpe(source: Path, folder: Path) -> None:
     bpe_ids(["a test"], folder)
 
 
-def bpe_ids(texts: Sequence[str], folder: Path) -> list[list[int]]:
-    """Return SigLIP 2's token ids for each text, up to its end token. The case is lowered, as in training.
+def bpe_ids(texts: Sequence[str], folder: Path) -> np.ndarray:
+    """Return SigLIP 2's (texts, 64) token ids. The case is lowered, as in training.
 
     Merging only ever makes pieces that occur in the text, so a tokenizer of those alone gives the same ids.
     """
@@ -69,12 +99,7 @@ def bpe_ids(texts: Sequence[str], folder: Path) -> list[list[int]]:
         "merges": [[pieces[a], pieces[b]] for a, b, _ in merges[needed[merges].all(axis=1)].tolist()],
     }
     encode = _load(json.dumps(definition))
-    return [[*encode(text)[: LENGTH - 1], END] for text in texts]
-
-
-def padded_places(length: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions to compute for a text of `length` tokens, and their attention bias."""
-    return np.arange(LENGTH), np.zeros((1, 1, LENGTH, LENGTH), np.float32)
+    return _padded(([*encode(text)[: LENGTH - 1], END] for text in texts), PAD)
 
 
 def save_word_vectors(parts: Iterable[np.ndarray], folder: Path) -> None:
@@ -88,17 +113,24 @@ def save_word_vectors(parts: Iterable[np.ndarray], folder: Path) -> None:
             rows.tofile(file)
 
 
-def word_vectors(ids: Iterable[int], width: int, folder: Path) -> dict[int, np.ndarray]:
-    """Read the vectors of these tokens alone. Raises OSError or ValueError if one is damaged."""
-    numbers, row_type, content = sorted(set(ids)), _row_type(width), bytearray()
-    with (folder / WORD_VECTORS_FILE).open("rb", buffering=0) as file:
-        for number in numbers:
-            file.seek(number * row_type.itemsize)
-            content += file.read(row_type.itemsize)
-    rows = np.frombuffer(content, row_type, len(numbers))
+def word_vectors(numbers: Sequence[int], width: int, folder: Path) -> np.ndarray:
+    """Read the vectors of these tokens alone."""
+    row_type, content = _row_type(width), bytearray()
+    try:
+        with (folder / WORD_VECTORS_FILE).open("rb", buffering=0) as file:
+            for number in numbers:
+                file.seek(number * row_type.itemsize)
+                content += file.read(row_type.itemsize)
+        rows = np.frombuffer(content, row_type, len(numbers))
+    except (OSError, ValueError) as error:
+        raise DamagedWordVector from error
     if not np.array_equal(rows["checksum"], _checksums(rows)):
-        raise ValueError("a word vector is damaged")
-    return dict(zip(numbers, rows["values"] * rows["step"][:, None], strict=True))
+        raise DamagedWordVector
+    return rows["values"] * rows["step"][:, None]
+
+
+def _padded(ids: Iterable[list[int]], padding: int) -> np.ndarray:
+    return np.array([row + [padding] * (LENGTH - len(row)) for row in ids], np.int64)
 
 
 def _row_type(width: int) -> np.dtype:
