@@ -112,7 +112,7 @@ class Model:
         scores = dict(zip(self.tags, map(rounded, found.scores.tolist()), strict=True))
         guesses = [self.tags[column] for column in np.flatnonzero(found.chosen)]
         tags, segments = tags_and_segments(
-            scores, guesses, found.over_time, self.thresholds, said, self.blank
+            scores, guesses, found.over_time, self.thresholds, said, self.blank, bag.steady
         )
         source: Any = "label" if said else "model"
         result = TagResult(

@@ -9,6 +9,9 @@ import numpy as np
 from vidtag.decision.moments import moment_at
 from vidtag.results import ScoresOverTime, Segment
 
+CONTRAST = 50.0
+"""A ratio of odds that sets a visitor apart from the scene."""
+
 
 class Said(TypedDict):
     """A person's labels for one video, as a model file holds them. See `labels.LabelledVideo`."""
@@ -29,6 +32,7 @@ def tags_and_segments(
     thresholds: Mapping[str, float],
     said: Said | None,
     blank: str | None,
+    steady: bool,
 ) -> tuple[list[str], list[Segment]]:
     """The tags, most probable first, and their segments by start. Guesses only fill what was left unsaid."""
     said = said or Said(tags=[], group=None, complete=False)
@@ -52,7 +56,8 @@ def tags_and_segments(
             shown = present | ((curve >= thresholds[tag]) & ~denied & is_open(tag))
         else:  # the best moment stands for a tag that none reaches; for a guess, only if it is not denied
             best = curve.max(where=~denied if tag in said["tags"] else True, initial=0)
-            shown = (curve >= min(thresholds[tag], best)) & ~denied
+            limit = max(thresholds[tag], _above_background(curve) if steady else 0)
+            shown = (curve >= min(limit, best)) & ~denied
         if shown.any() or tag in said["tags"]:
             found[tag] = time_ranges(tag, over_time.spans, over_time.times, curve, shown)
     if blank and not found:
@@ -78,6 +83,16 @@ def time_ranges(
 def rounded(probability: float) -> float:
     """Six significant digits: short to read, and small scores keep their order."""
     return float(f"{probability:.6g}")
+
+
+def _above_background(curve: np.ndarray) -> float:
+    """The probability from which a moment is either well above the video's lowest or near its highest.
+
+    If every example came from one fixed camera, the empty scene looks like the tag too, only less so.
+    """
+    ends = np.clip([curve.min(), curve.max()], 1e-9, 1 - 1e-9)
+    odds = min(ends / (1 - ends) * (CONTRAST, 1 / CONTRAST))
+    return odds / (1 + odds)
 
 
 def _cut(over_time: ScoresOverTime, edges: Sequence[float]) -> ScoresOverTime:

@@ -152,9 +152,9 @@ class _Training:
         self._probabilities: dict[tuple[View, ...], np.ndarray] = {}
 
     def choose(self, features: Sequence[str], scored: np.ndarray) -> tuple[View, ...]:
-        """Stepwise selection from the encoders' pictures: add what proves itself, then drop what no longer does.
+        """Stepwise selection: start with the best kind of track, and add others while they prove themselves.
 
-        The pictures go only if the rest does better without them, and no tag has just its name to go by.
+        The encoders' pictures need only do no harm, and stay if some tag has nothing but its name to go by.
         """
         found = set().union(*self.videos)
         pictures = {name for name in features if _is_embedding(View((name,))) and name != CLOSEUPS}
@@ -170,19 +170,15 @@ class _Training:
             return np.bincount(np.unique(self.groups, return_inverse=True)[1], each)
 
         def proof(kind: set[str], rest: set[str]) -> float:
-            """What it gains, less a standard error over groups and `PROOF`."""
+            """What it gains; for all but the pictures, less a standard error over groups and `PROOF`."""
             gains = losses(rest) - losses(rest | kind)
-            return gains.sum() - np.sqrt(len(gains)) * gains.std() - PROOF
+            return gains.sum() - (kind != pictures) * (np.sqrt(len(gains)) * gains.std() + PROOF)
 
-        chosen = pictures or found.intersection(features)
-        while proved := [kind for kind in others if not kind & chosen and proof(kind, chosen) > 0]:
+        kinds = [pictures, *others] if pictures else others
+        firsts = kinds if (scored & (self.Y == 1)).any(axis=0).all() else kinds[:1]
+        chosen = min(firsts, key=lambda kind: losses(kind).sum() + PROOF * (kind != pictures))
+        while proved := [kind for kind in kinds if not kind & chosen and proof(kind, chosen) > 0]:
             chosen = chosen | max(proved, key=lambda kind: proof(kind, chosen))
-        all_tested, rest = (scored & (self.Y == 1)).any(axis=0).all(), chosen - pictures
-        if all_tested and rest and losses(rest).sum() < losses(chosen).sum():
-            chosen = rest
-        for kind in others:
-            if kind < chosen and proof(kind, chosen - kind) <= 0:
-                chosen = chosen - kind
         return views(chosen)
 
     def probabilities(self, views: tuple[View, ...]) -> np.ndarray:
