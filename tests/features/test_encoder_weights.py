@@ -1,5 +1,6 @@
 """Finding, downloading, converting and keeping weights."""
 
+import json
 import logging
 import os
 import shutil
@@ -279,6 +280,15 @@ def test_siglip_needs_its_own_tokenizer(tmp_path, tokenizer):
     path.write_text(tokenizer) if tokenizer else path.unlink()
     with pytest.raises(VidtagError, match=r"tokenizer\.json"):
         features.prepare(["siglip"], path.parent)
+
+
+def test_a_tokenizer_that_another_version_of_its_library_wrote_is_made_again(tmp_path):
+    encoder = features.choose("siglip", tiny_encoder.write_siglip(tmp_path / "siglip")).words
+    expected, tokenizer = encoder.embed_texts(["fox"]), encoder.folder / "tokenizer.json"
+    tokenizer.write_text(tokenizer.read_text().replace('"1.0"', '"9.0"'))
+    checksums = {path.name: sources.digest([path]) for path in encoder.folder.glob("[it]*")}
+    (encoder.folder / "checksums.json").write_text(json.dumps(checksums))
+    np.testing.assert_array_equal(encoder.embed_texts(["FOX"]), expected)
 
 
 def test_processes_that_start_together_convert_once(weights, monkeypatch):

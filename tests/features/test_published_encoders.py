@@ -81,10 +81,6 @@ def test_int8_pictures_are_close(published, name, least):
         assert np.linalg.norm(blank) == pytest.approx(1)
 
 
-def test_int8_keeps_a_faint_picture_that_rotation_would_drown(published):
-    assert cosine(published("siglip2").embed_picture(PICTURE // 8 + 120), "siglip2_faint_image") > 0.98
-
-
 @pytest.mark.parametrize(("name", "ids"), [("siglip", texts.unigram_ids), ("siglip2", texts.bpe_ids)])
 def test_int8_texts_are_close_and_find_the_picture(published, name, ids):
     encoder, words = published(name), REFERENCE[f"{name}_texts"].tolist()

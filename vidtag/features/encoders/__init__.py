@@ -15,7 +15,7 @@ import xxhash
 from vidtag.errors import VidtagError
 from vidtag.features.encoders import converted, sources
 from vidtag.features.encoders.published import PUBLISHED, Published, Words
-from vidtag.features.encoders.texts import DamagedWordVector, embed_bpe, embed_unigram
+from vidtag.features.encoders.texts import Unreadable, embed_bpe, embed_unigram
 from vidtag.store import Store
 
 if TYPE_CHECKING:
@@ -132,8 +132,8 @@ class Encoder:
             log.info("Reading %d new phrases. They are remembered for next time.", len(texts))
         try:
             return embed(texts, self.folder, self.session)
-        except DamagedWordVector:
-            converted.convert(self.published, self._source_files, self.folder)
+        except Unreadable:
+            converted.convert(self.published, self._source_files, self.folder, force=True)
             return embed(texts, self.folder, self.session)
 
     @property

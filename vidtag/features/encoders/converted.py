@@ -52,8 +52,10 @@ def _checksum(path: Path, _stamp: tuple) -> str:
     return sources.digest([path])
 
 
-def convert(published: Published, find_files: Callable[[], list[Path]], folder: Path) -> None:
-    """Make `folder` from the weights, unless another process does so first."""
+def convert(
+    published: Published, find_files: Callable[[], list[Path]], folder: Path, force: bool = False
+) -> None:
+    """Make `folder` from the weights. Without `force`, not if another process does so first."""
     from filelock import FileLock
 
     title = published.title
@@ -63,7 +65,7 @@ def convert(published: Published, find_files: Callable[[], list[Path]], folder: 
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             _checksum.cache_clear()
-            if not is_intact(folder):
+            if force or not is_intact(folder):
                 files = find_files()
                 log.info("Preparing %s. This happens once.", title)
                 _write(published, files, folder)

@@ -27,8 +27,8 @@ BATCH = 4  # texts
 Sessions = Callable[[str], "InferenceSession"]
 
 
-class DamagedWordVector(Exception):
-    """The converted encoder must be made again."""
+class Unreadable(ValueError):
+    """A word vector is damaged, or this version of `tokenizers` cannot load the tokenizer."""
 
 
 def embed_unigram(texts: Sequence[str], folder: Path, session: Sessions) -> np.ndarray:
@@ -123,9 +123,9 @@ def word_vectors(numbers: Sequence[int], width: int, folder: Path) -> np.ndarray
                 content += file.read(row_type.itemsize)
         rows = np.frombuffer(content, row_type, len(numbers))
     except (OSError, ValueError) as error:
-        raise DamagedWordVector from error
+        raise Unreadable from error
     if not np.array_equal(rows["checksum"], _checksums(rows)):
-        raise DamagedWordVector
+        raise Unreadable
     return rows["values"] * rows["step"][:, None]
 
 
@@ -148,5 +148,5 @@ def _load(definition: str) -> Callable[[str], list[int]]:
         tokenizer = Tokenizer.from_str(definition)
         ready = getattr(tokenizer, "compile", lambda: tokenizer)()  # a step that tokenizers 1.0 added
     except Exception as error:  # before 1.0, tokenizers raises no narrower class
-        raise ValueError(f"tokenizer.json is not a tokenizer ({error})") from error
+        raise Unreadable(f"tokenizer.json is not a tokenizer ({error})") from error
     return lambda text: ready.encode(text).ids
