@@ -39,7 +39,7 @@ def test_doubt_scales_the_probability_by_a_bounded_amount(logit, doubt):
 
 @given(st.lists(st.lists(st.floats(-9, 9), min_size=2, max_size=6), min_size=1, max_size=4))
 def test_pooling_is_a_power_mean_of_the_odds(videos):
-    odds = [np.sqrt(np.exp(2 * whole) / 2 + np.mean(np.exp(2 * np.array(rest))) / 2) for whole, *rest in videos]
+    odds = [np.sqrt(0.8 * np.exp(2 * whole) + 0.2 * np.mean(np.exp(2 * np.array(rest)))) for whole, *rest in videos]
     found = plain_stack(1).probabilities([np.reshape(rows, (-1, 1, 1)) for rows in videos])
     np.testing.assert_allclose(found[:, 0], np.divide(odds, np.add(odds, 1)), rtol=1e-6)
 
@@ -57,7 +57,7 @@ def test_the_gradient_is_that_of_the_objective(monkeypatch, tags):
     monkeypatch.setattr(stacking, "minimize", minimize)
     Y = np.vstack([np.eye(tags), np.eye(tags), rng.choice([0, 1, np.nan], (1, tags), p=[0.6, 0.2, 0.2])])
     evidence = [rng.normal(size=(rng.integers(2, 5), 2, tags)) for _ in Y]
-    stacking.fit_stack(evidence, Y, np.array([stacking.Kind.MAIN, stacking.Kind.NAME]), np.ones(tags, bool))
+    stacking.fit_stack(evidence, Y, np.arange(len(Y)) // 2, np.array([stacking.Kind.MAIN, stacking.Kind.NAME]), np.ones(tags, bool))
     assert checked == [True]
 
 

@@ -89,7 +89,7 @@ def fit(
         training = _Training(learner, videos, Y, groups, folds, names)
         views = training.choose(features, scored) if select else _views(features, names)
         parts, evidence, kinds = training.evidence(views)
-        stack = fit_stack(evidence, Y, kinds, training.tested)
+        stack = fit_stack(evidence, Y, groups, kinds, training.tested)
         probabilities = np.where(scored, training.probabilities(views), np.nan)
 
     whole = np.array([np.where(np.isnan(rows[0]), stack.absent, rows[0]) for rows in evidence])
@@ -187,7 +187,7 @@ class _Training:
             _, evidence, kinds = self.evidence(views)
 
             def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-                stack = fit_stack([evidence[row] for row in train], self.Y[train], kinds, self.tested)
+                stack = fit_stack([evidence[row] for row in train], self.Y[train], self.groups[train], kinds, self.tested)
                 return stack.probabilities([evidence[row] for row in test])
 
             self._probabilities[views] = probabilities = np.full(self.Y.shape, np.nan)

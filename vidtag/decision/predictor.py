@@ -10,8 +10,8 @@ from vidtag.bags import Timeline, Track
 from vidtag.decision.moments import Tracks, View, moments_of, resample
 from vidtag.scoring import Scorer, sigmoid
 
-WHOLE_SHARE = 0.5
-"""Before looking, a tag is as likely to describe the whole video as only a part of it."""
+WHOLE_SHARE = 0.8
+"""The weight of the video as a whole, whose scores are less noisy than those of its moments."""
 POWER = 2.0
 """One moment in k costs a tag √k of its odds: a mean would lose brief visitors, and a maximum is noisy."""
 MOST_DOUBT = 1.5

@@ -51,12 +51,13 @@ class _Classes:
     spread: np.ndarray
 
 
-def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, kinds: np.ndarray, tested: np.ndarray) -> Stack:
+def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, groups: np.ndarray, kinds: np.ndarray, tested: np.ndarray) -> Stack:
     """Find the weights of greatest posterior probability, through rivalry and pooling.
 
     Args:
         evidence: For each video (1 + moments, kinds, tags), NaN where a track is missing.
         Y: (videos, tags) 1, 0 or NaN.
+        groups: (videos,) A group of n related videos counts as √n.
         kinds: The `Kind` of each column of evidence.
         tested: (tags,) bool. The other tags' scores were not held out, so only their names are put to the test.
     """
@@ -75,7 +76,9 @@ def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, kinds: np.ndarray, 
     start = np.where(taught, prior, np.append(is_name, 0)[:, None])
     if not is_name.any():  # Laplace's rule of succession
         start[-1] = np.where(taught, 0, -np.log((Y == 0).sum(axis=0) + 1))
-    known, labels, lift = ~np.isnan(Y) & taught, np.nan_to_num(Y), lifts(Y)
+    _, group_of, group_sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    counts = (~np.isnan(Y) & taught) / np.sqrt(group_sizes[group_of])[:, None]
+    labels, lift = np.nan_to_num(Y), lifts(Y)
     stack = Stack(Linear(start[:-1], start[-1]), classes.without.astype(np.float32), lift)
     sparse = replace(stack, lift=_SparseLift(lift)) if len(lift) > 100 else stack
 
@@ -84,8 +87,8 @@ def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, kinds: np.ndarray, 
         logits = Linear(own[:-1].astype(np.float32), own[-1])(rows)
         odds, others, allowed = sparse.rivalry(logits)
         videos, shares = sparse.pool(logits - np.log(others / allowed), sizes)
-        loss = np.sum(np.logaddexp(0, videos) - labels * videos, where=known)
-        slopes = shares * np.repeat(known * (expit(videos) - labels), sizes, axis=0)
+        loss = np.sum(counts * (np.logaddexp(0, videos) - labels * videos))
+        slopes = shares * np.repeat(counts * (expit(videos) - labels), sizes, axis=0)
         lost = slopes / others
         slopes += odds * ((slopes / allowed) @ sparse.lift - (lost.sum(axis=1, keepdims=True) - lost))
         gradient = np.vstack([np.einsum("nt,nkt->kt", slopes.astype(np.float32), rows), slopes.sum(axis=0)])
