@@ -187,7 +187,9 @@ class _Training:
             _, evidence, kinds = self.evidence(views)
 
             def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-                stack = fit_stack([evidence[row] for row in train], self.Y[train], self.groups[train], kinds, self.tested)
+                stack = fit_stack(
+                    [evidence[row] for row in train], self.Y[train], self.groups[train], kinds, self.tested
+                )
                 return stack.probabilities([evidence[row] for row in test])
 
             self._probabilities[views] = probabilities = np.full(self.Y.shape, np.nan)

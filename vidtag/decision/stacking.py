@@ -29,17 +29,15 @@ PRIOR_WEIGHTS = np.array([0.5, 0.0, 1.0, 0.3, 0.0])
 SHARED_SPREAD = 0.7
 """How far the weight, or bias, that the tags share may be from its prior."""
 OWN_SPREAD = 0.12
-"""How far a tag's own usually is from the shared one. The prior is Student's t, so a few may be far."""
-DEGREES_OF_FREEDOM = 1
-PSEUDO_EXAMPLES = 2
-"""A tag's mean score is estimated as if it had this many more examples, like those of the other tags."""
+"""How far a tag's own usually is from the shared one. The prior is Cauchy's, so a few may be far."""
 WIDEST_GAP = 8
 """In standard deviations. More is due to near copies among the examples."""
 LEAST_LIFT = 0.02
 """Two clear tags both stand, even if they never met."""
-MISSED = 0.4
-"""This over the number of other kinds seen is the share of a tag's videos that may be doubted."""
-SPREAD_EXAMPLES = 20
+EXAMPLE_SPREAD = 1.5
+"""A tag's examples vary so much more in their likeness to it than other videos do."""
+DOUBTED = 1.5
+"""Over the square of the number of other kinds seen: the share of a tag's videos that doubt may touch."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,9 @@ class _Classes:
     spread: np.ndarray
 
 
-def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, groups: np.ndarray, kinds: np.ndarray, tested: np.ndarray) -> Stack:
+def fit_stack(
+    evidence: Sequence[np.ndarray], Y: np.ndarray, groups: np.ndarray, kinds: np.ndarray, tested: np.ndarray
+) -> Stack:
     """Find the weights of greatest posterior probability, through rivalry and pooling.
 
     Args:
@@ -93,9 +93,9 @@ def fit_stack(evidence: Sequence[np.ndarray], Y: np.ndarray, groups: np.ndarray,
         slopes += odds * ((slopes / allowed) @ sparse.lift - (lost.sum(axis=1, keepdims=True) - lost))
         gradient = np.vstack([np.einsum("nt,nkt->kt", slopes.astype(np.float32), rows), slopes.sum(axis=0)])
 
-        offsets, variance = (own - shared) * taught, DEGREES_OF_FREEDOM * OWN_SPREAD**2
-        pull = (DEGREES_OF_FREEDOM + 1) * offsets / (variance + offsets**2)
-        loss += (DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(offsets**2 / variance).sum()
+        offsets = (own - shared) * taught
+        pull = 2 * offsets / (OWN_SPREAD**2 + offsets**2)
+        loss += np.log1p((offsets / OWN_SPREAD) ** 2).sum()
         loss += np.sum((shared - prior) ** 2) / (2 * SHARED_SPREAD**2)
         shared_gradient = (shared - prior) / SHARED_SPREAD**2 - pull.sum(axis=1, keepdims=True)
         return loss, np.hstack([shared_gradient, (gradient + pull) * taught]).ravel()
@@ -144,7 +144,7 @@ def _classes(whole: np.ndarray, Y: np.ndarray) -> _Classes:
     without = _mean(whole, negative, 0)
     own, examples = _mean(whole - without, positive, 0), positive.sum(axis=0)
     usual = _mean(own, examples > 0, 1)[:, None]
-    gap = np.maximum((examples * own + PSEUDO_EXAMPLES * usual) / (examples + PSEUDO_EXAMPLES), 0)
+    gap = np.maximum((examples * own + usual) / (examples + 1), 0)  # as if with one more, typical example
     squares = (whole - without - positive * gap) ** 2
     spread = np.sqrt(_mean(squares, positive | negative, (0, 2)))[:, None]
     return _Classes(without, gap, np.maximum(np.maximum(spread, gap / WIDEST_GAP), 1e-6))
@@ -159,38 +159,31 @@ def _relevance(classes: _Classes, examples: np.ndarray) -> np.ndarray:
 
 
 def _novelty(whole: np.ndarray, Y: np.ndarray, classes: _Classes, kinds: np.ndarray) -> Linear | None:
-    """Doubt a tag for pictures that are less like its examples than nearly all of its held-out examples are.
+    """Doubt a tag for pictures that are clearly less like its examples than its held-out examples are.
 
     A learner only tells its tags apart, and would give an unrelated video the least unlikely one. The doubt
     grows as the log likelihood ratio of the two classes does, so it vanishes for a tag that pictures do not
     show. The more other tags and untagged videos training had, the later it begins.
     """
-    used = np.isin(kinds, [Kind.LIKENESS, Kind.CONTRAST])[:, None] & (
-        (Y == 0).any(axis=0) | (kinds == Kind.LIKENESS)[:, None]
-    )
+    positive, negative = Y == 1, Y == 0
+    used = (kinds == Kind.LIKENESS)[:, None] | ((kinds == Kind.CONTRAST)[:, None] & negative.any(axis=0))
     if not used.any():
         return None
-    weights = used * classes.gap / classes.spread**2  # a naive Bayes discriminant
+    weights = used * classes.gap / classes.spread**2  # a naive Bayes discriminant, in standard deviations
     weights /= np.maximum(np.linalg.norm(weights * classes.spread, axis=0), 1e-9)
     scores = np.einsum("nkt,kt->nt", np.nan_to_num(whole - classes.without), weights)
-    positive = Y == 1
+    spread = EXAMPLE_SPREAD * np.sqrt(max(_mean(scores**2, negative, (0, 1)), 1))
+
+    # A tag's mean is that of all tags, unless its examples put it two standard errors away.
     examples, own = positive.sum(axis=0), _mean(scores, positive, 0)
-    squares, freedom = np.sum((scores - own) ** 2, where=positive), np.maximum(examples - 1, 0).sum()
-    prior = RATIO**2 * max(_mean(scores**2, Y == 0, (0, 1)), 1)
-    spread = np.sqrt((squares + SPREAD_EXAMPLES * prior) / (freedom + SPREAD_EXAMPLES))
-    usual, error = _mean(own, examples > 0, 0), ERR * spread / np.sqrt(np.maximum(examples, 1))
-    gap = np.maximum(np.clip(usual, own - error, own + error), 0) * (examples > 1)
-    negative = Y == 0
-    others = (positive.T.astype(np.float32) @ negative > 0).sum(axis=0) + negative[~positive.any(axis=1)].sum(
-        axis=0
-    )
-    lowest = gap + spread * ndtri(MISSED / np.maximum(others, 2))
-    slope = gap / spread**2
+    errors = 2 * spread / np.sqrt(np.maximum(examples, 1))
+    gap = np.clip(_mean(own, examples > 0, 0), own - errors, own + errors) * (examples > 1)
+    slope = np.maximum(np.minimum(gap, own), 0) / spread**2
+
+    other_tags = (positive.T.astype(np.float32) @ negative > 0).sum(axis=0)
+    kinds_seen = other_tags + negative[~positive.any(axis=1)].sum(axis=0)
+    lowest = gap + spread * ndtri(DOUBTED / np.maximum(kinds_seen, 2) ** 2)
     return Linear(-slope * weights, slope * (lowest + (weights * classes.without).sum(axis=0)))
-
-
-RATIO = 1.5
-ERR = 1.0
 
 
 def _mean(values: np.ndarray, where: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:

@@ -25,10 +25,8 @@ TIE = 0.015
 
 OWN_CONCEPTS = 0.05
 """The share of the vocabulary that is taken to describe a tag's examples, and so is not held against it."""
-SHARPNESS = 50.0
+SHARPNESS = 30.0
 """Weighs the concepts by their match, so that the best few count."""
-PROFILE_SHARPNESS = 20.0
-"""Less, since two examples of a tag seldom share their very best concept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +76,6 @@ class ExampleScorer:
     names: np.ndarray | None = None
     """(d, tags)"""
     sharpness: float = SHARPNESS
-    profile_sharpness: float = PROFILE_SHARPNESS
 
     @cached_property
     def _concepts(self) -> np.ndarray:
@@ -92,7 +89,7 @@ class ExampleScorer:
             return _unit(x) @ self.profiles
         match = x @ self._concepts
         others = np.log(np.exp(self.sharpness * match) @ self.background) / self.sharpness
-        profile = _profile(match, self.profile_sharpness)
+        profile = _profile(match, self.sharpness)
         lengths = np.sqrt(profile**2 @ ((self.profiles != 0) | self.background[:, None]))
         return np.hstack(
             [profile @ self.profiles / np.maximum(lengths, 1e-6), x @ self.names - others[:, None]]
@@ -139,7 +136,7 @@ def fit_examples(means: np.ndarray, names: Names | None) -> ExampleScorer:
     own = match > np.quantile(match, 1 - OWN_CONCEPTS, axis=1, keepdims=True)
     claims = own.sum(axis=0)
     background = claims == claims.min()
-    profiles = _unit(_profile(match, PROFILE_SHARPNESS) * (own | background))
+    profiles = _unit(_profile(match, SHARPNESS) * (own | background))
     return ExampleScorer(profiles.T, names.concepts.astype(np.float16), background, names.directions)
 
 
