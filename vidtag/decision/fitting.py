@@ -170,9 +170,10 @@ class _Training:
             return np.bincount(np.unique(self.groups, return_inverse=True)[1], each)
 
         def proof(kind: set[str], rest: set[str]) -> float:
-            """What it gains; for all but the pictures, less a standard error over groups and `PROOF`."""
+            """What it gains, less its cost and, as it may only have learned scenes, a standard error."""
             gains = losses(rest) - losses(rest | kind)
-            return gains.sum() - (kind != pictures) * (np.sqrt(len(gains)) * gains.std() + PROOF)
+            error = 0 if kind <= {*pictures, CLOSEUPS} else np.sqrt(len(gains)) * gains.std()
+            return gains.sum() - PROOF * (kind != pictures) - error
 
         kinds = [pictures, *others] if pictures else others
         firsts = kinds if (scored & (self.Y == 1)).any(axis=0).all() else kinds[:1]

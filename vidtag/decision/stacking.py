@@ -24,9 +24,9 @@ class Kind(IntEnum):
     CONTRAST = 4
 
 
-PRIOR_WEIGHTS = np.array([0.5, 0.0, 1.0, 0.3, 0.0])
+PRIOR_WEIGHTS = np.array([1.2, 0.0, 0.7, 0.3, 0.0])
 """By `Kind`. A name is in log odds already; the other scores are in standard deviations."""
-SHARED_SPREAD = 0.7
+SHARED_SPREAD = 0.5
 """How far the weight, or bias, that the tags share may be from its prior."""
 OWN_SPREAD = 0.12
 """How far a tag's own usually is from the shared one. The prior is Cauchy's, so a few may be far."""
