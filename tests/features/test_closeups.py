@@ -65,8 +65,8 @@ def test_a_subject_is_found_in_the_frames_that_show_it(radius, row, contrast, no
     for place, subject in zip(places, subjects, strict=True):
         assert (subject is None) == (place is None)
         if subject:
-            assert np.array([subject.x, subject.y]) * SIZE[1] == pytest.approx(place, abs=radius / 2 + 2)
-            assert subject.size * SIZE[1] == pytest.approx(2 * radius, abs=8)
+            assert np.array([subject.x, subject.y]) * SIZE[1] == pytest.approx(place, abs=6)
+            assert subject.size * SIZE[1] == pytest.approx(2 * radius + 6, abs=10)
 
 
 def test_restless_leaves_are_no_subject_and_hide_none():
@@ -77,12 +77,31 @@ def test_restless_leaves_are_no_subject_and_hide_none():
 
     subjects = find_subjects([frame(index) for index in range(8)])
     assert [index for index, subject in enumerate(subjects) if subject] == [3]
-    assert subjects[3].x * SIZE[1] == pytest.approx(60, abs=3)
+    assert subjects[3].x * SIZE[1] == pytest.approx(60, abs=6)
 
 
-@pytest.mark.parametrize("look", [{"radius": 70}, {"pan": 9}], ids=["large subject", "moving camera"])
+def test_a_speck_that_sways_with_the_camera_is_no_subject_and_a_visitor_keeps_its_place():
+    road = cv2.circle(scene(0, size=(340, 240), noise=0) // 4 + 60, (100, 100), 2, 255, -1)
+    road[20::40, 20::40] = 255
+    frames = [road[:, sway : sway + 320].copy() for sway in (0, 6, 12, 3, 9, 15, 5, 18)]
+    cv2.circle(frames[7], (240, 160), 6, 0, -1)
+    *others, visitor = find_subjects(frames)
+    assert not any(others)
+    assert visitor.x * SIZE[1] == pytest.approx(240, abs=4)
+
+
+@pytest.mark.parametrize("look", [{"radius": 70}, {"pan": 40}], ids=["large subject", "moving camera"])
 def test_nothing_is_cropped_from_a_picture_that_changes_widely(look):
     assert not any(find_subjects([scene(i, (80 + 25 * i, 120), **look) for i in range(8)]))
+
+
+def test_a_bright_foot_is_not_cropped_apart_from_its_faint_walker():
+    def frame(index):
+        picture = scene(index, (40 + 30 * index, 190), 5, noise=12, contrast=120)
+        picture[70:185, 32 + 30 * index : 48 + 30 * index] += 12
+        return picture
+
+    assert not any(find_subjects([frame(index) for index in range(8)]))
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.floats(0, 1), st.floats(0, 1), st.floats(0, 0.4))
@@ -100,8 +119,8 @@ def test_a_crop_has_the_sources_resolution_and_the_time_of_the_visit(tmp_path):
     frames = [scene(i, place, 40, size=(1280, 720), noise=0) for i, place in enumerate(places)]
     track, crops = track_of(tmp_path / "trail.mp4", frames, 2)
     assert track.timeline.spans.tolist() == [[1.75, 2.25], [2.25, 2.75]]
-    assert crops[0].shape == pytest.approx((164, 164, 3), abs=10)
-    assert crops[0][60:100, 60:100].mean() > crops[0][:30].mean() + 40
+    assert crops[0].shape == pytest.approx((190, 190, 3), abs=35)
+    assert crops[0][80:110, 80:110].mean() > crops[0][:30].mean() + 40
 
 
 def test_a_brief_visit_in_a_long_video_is_found_at_its_keyframe(tmp_path):

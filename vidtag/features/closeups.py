@@ -25,12 +25,14 @@ LONG_SECONDS = 10.0
 """The longest step between samples, and between crops; also the length from which a shot is looked at."""
 SEARCH_SIDE = 540  # pixels
 
+FEWEST_CORNERS = 8  # that must agree on the camera's drift
 SIGNIFICANT = 4.0  # times the noise
 LEAST_NOISE = 1.0  # grey levels
 LEAST_STRENGTH = 10.0  # summed over a subject's pixels, in units of noise beyond the significant
-BUSY_LEVELS, BUSY_SHARE = 6.0, 0.08
-"""If more of the picture changes by so many grey levels, the camera moves or the subject is not small."""
-LARGEST_SUBJECT = 0.4  # of the short side; the whole picture shows anything larger well enough
+CELLS = (48, 36)
+BUSY_LEVELS, BUSY_SHARE = 6.0, 0.05
+"""If more of the cells change by so many grey levels, the camera moves or the subject is not small."""
+LARGEST_SUBJECT = 0.3  # of the short side; the whole picture shows anything larger well enough
 CAPTION_BAND = 0.1  # of the height, at the top and the bottom, where cameras print a running clock
 MARGIN = 2.0  # a crop's side over its subject's
 SMALLEST_CROP = 96  # pixels
@@ -121,21 +123,44 @@ def _spans(times: np.ndarray, start: float, end: float, keyframe_spans: np.ndarr
 
 def find_subjects(frames: Sequence[np.ndarray]) -> list[Subject | None]:
     """For each grey frame of one view, what differs most from the background, if it is small."""
-    smooth = np.array([cv2.GaussianBlur(frame.astype(np.float32), (0, 0), 1) for frame in frames])
-    levels = smooth[:, ::8, ::8].mean(axis=(1, 2), keepdims=True) + 1
-    smooth *= np.median(levels) / levels  # the exposure may drift
+    cells = np.array([cv2.resize(frame, CELLS, interpolation=cv2.INTER_AREA) for frame in frames], float) + 1
+    most_usual = np.abs(cells - np.median(cells, axis=0)).sum(axis=(1, 2)).argmin()
+    gains = np.median(cells[most_usual] / cells, axis=(1, 2))  # the exposure may change
+    frames = [cv2.convertScaleAbs(frame, alpha=gain) for frame, gain in zip(frames, gains, strict=True)]
+    reference = frames[most_usual]
+    corners = cv2.goodFeaturesToTrack(reference, 80, 0.01, min(reference.shape) / 16)
+    drifts = [_drift(reference, corners, frame) for frame in frames]
+    smooth = np.array(
+        [_aligned(frame, drift, reference) for frame, drift in zip(frames, drifts, strict=True)]
+    )
     background = _median(smooth)
     changes = [change - _shading(change) for change in smooth - background]
-    # Leaves and water never rest, and edges flicker when the camera trembles.
+    # Leaves and water never rest, and edges flicker.
     unrest = cv2.blur(_median(np.abs(changes)), (41, 41))
     edges = cv2.morphologyEx(background, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     noise = LEAST_NOISE + 2 * unrest + edges / 16
-    return [None if _is_busy(change) else _strongest(np.abs(change) / noise) for change in changes]
+    return [_strongest(change, noise, drift) for change, drift in zip(changes, drifts, strict=True)]
 
 
-def _is_busy(change: np.ndarray) -> bool:
-    cells = cv2.resize(change, (48, 36), interpolation=cv2.INTER_AREA)
-    return np.mean(np.abs(cells) > BUSY_LEVELS) > BUSY_SHARE
+def _drift(reference: np.ndarray, corners: np.ndarray | None, frame: np.ndarray) -> np.ndarray:
+    """The (2, 3) map from the reference to a frame. Even a steady camera sways by a few pixels."""
+    if corners is not None and len(corners) >= FEWEST_CORNERS:
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(reference, frame, corners, None)  # type: ignore[call-overload]
+        before, after = corners[found == 1], moved[found == 1]
+        if len(before) >= FEWEST_CORNERS:
+            drift, agreeing = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=1)
+            agreed = before[agreeing.ravel() == 1]
+            # Against a plain sky, the only corners may be the subject's own.
+            if len(agreed) >= FEWEST_CORNERS and np.ptp(agreed, axis=0).max() > min(frame.shape) / 2:
+                return drift
+    return np.eye(2, 3)
+
+
+def _aligned(frame: np.ndarray, drift: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """The frame, smoothed and moved onto the reference, which fills in what it does not reach."""
+    flags, canvas = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, reference.copy()
+    cv2.warpAffine(frame, drift, frame.shape[::-1], canvas, flags, cv2.BORDER_TRANSPARENT)
+    return cv2.GaussianBlur(canvas.astype(np.float32), (0, 0), 1)
 
 
 def _median(pictures: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
@@ -153,10 +178,18 @@ def _shading(change: np.ndarray) -> np.ndarray:
     return cv2.resize(coarse, change.shape[::-1])
 
 
-def _strongest(significance: np.ndarray) -> Subject | None:
-    side, changed = min(significance.shape), significance > SIGNIFICANT
+def _strongest(change: np.ndarray, noise: np.ndarray, drift: np.ndarray) -> Subject | None:
+    """A subject reaches as far as the picture is busy, so that a foot is not taken apart from its walker."""
+    busy = np.abs(cv2.resize(change, CELLS, interpolation=cv2.INTER_AREA)) > BUSY_LEVELS
+    if busy.mean() > BUSY_SHARE:
+        return None
+    significance = np.abs(change) / noise
+    side, changed = min(change.shape), significance > SIGNIFICANT
+    body = changed.view(np.uint8) | cv2.resize(
+        busy.view(np.uint8), change.shape[::-1], interpolation=cv2.INTER_NEAREST
+    )
     reach = 2 * (side // 64) + 1  # joins the parts of one body
-    joined = cv2.morphologyEx(changed.view(np.uint8), cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
+    joined = cv2.morphologyEx(body, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(joined)
     strengths = np.bincount(labels[changed], significance[changed] - SIGNIFICANT, count)
     tops, heights = boxes[:, [cv2.CC_STAT_TOP, cv2.CC_STAT_HEIGHT]].T / len(significance)
@@ -164,7 +197,8 @@ def _strongest(significance: np.ndarray) -> Subject | None:
     left, top, width, height, _ = boxes[strengths.argmax()] / side
     if strengths.max() < LEAST_STRENGTH or max(width, height) > LARGEST_SUBJECT:
         return None
-    return Subject(strengths.max(), left + width / 2, top + height / 2, max(width, height))
+    x, y = drift @ [left + width / 2, top + height / 2, 1 / side]
+    return Subject(strengths.max(), x, y, max(width, height))
 
 
 def crop(picture: np.ndarray, subject: Subject) -> np.ndarray:
