@@ -1,32 +1,22 @@
-"""Bags with known answers, shaped like real ones: a look block and a unit embedding."""
+"""Bags with known answers."""
 
 import numpy as np
 
 LOOK, WIDTH = 12, 96
 BLOCKS = {"histogram": slice(0, LOOK), "siglip": slice(LOOK, LOOK + WIDTH)}
-COMMON = WIDTH - 1  # the direction that all pictures share
-SUBJECTS = 40  # subject k lies along direction k; the first few are the tags
 
 
-def clip(rng, *subjects, keyframes=3, cast=False, strength=0.6):
-    """Keyframes of one scene that shows all of `subjects`."""
-    embedding = rng.normal(0, 0.055, WIDTH) + rng.normal(0, 0.025, (keyframes, WIDTH))
-    embedding[:, COMMON] = 0.7
-    embedding[:, list(subjects)] += strength
-    look = rng.normal(0, 1, LOOK) + rng.normal(0, 0.3, (keyframes, LOOK))
-    look[:, 0] += 5 * cast
-    return np.hstack([look, embedding / np.linalg.norm(embedding, axis=1, keepdims=True)]).astype(np.float16)
-
-
-def stranger(rng):
-    """A clip of something that is no tag."""
-    return clip(rng, rng.integers(10, SUBJECTS))
-
-
-def clips(rng, tags, each, **options):
-    """`each` clips for every tag, with exactly one tag a clip."""
-    subjects = np.repeat(np.arange(tags), each)
-    return [clip(rng, subject, **options) for subject in subjects], np.eye(tags, dtype=bool)[subjects]
+def clips(rng, tags, each):
+    """`each` clips for every tag, shaped like real ones: colours that say nothing, and a unit embedding."""
+    subjects, bags = np.repeat(np.arange(tags), each), []
+    for subject in subjects:
+        embedding = rng.normal(0, 0.055, WIDTH) + rng.normal(0, 0.025, (3, WIDTH))
+        embedding[:, -1] = 0.7  # the direction that all pictures share
+        embedding[:, subject] += 0.6
+        embedding /= np.linalg.norm(embedding, axis=1, keepdims=True)
+        look = rng.normal(0, 1, LOOK) + rng.normal(0, 0.3, (3, LOOK))
+        bags.append(np.hstack([look, embedding]).astype(np.float16))
+    return bags, np.eye(tags, dtype=bool)[subjects]
 
 
 def plain(seed, videos=60, signal=5.0):

@@ -150,11 +150,11 @@ def _answers(
 
 def kept_or_measured(experiment: str, name: str, spec: str, options: argparse.Namespace) -> Samples:
     path = options.keep and options.keep / f"{experiment}-{name}{f'-{spec}' * (name in VIDEOS)}.json"
-    if path and path.exists():
-        kept = json.loads(path.read_text())
-        return {row: {key: np.array(values) for key, values in kept[row].items()} for row in kept}
-    print(f"{experiment}: {name}", file=sys.stderr, flush=True)
-    samples = measure(experiment, name, spec, options)
+    kept = json.loads(path.read_text()) if path and path.exists() else {}
+    samples = {row: {key: np.array(values) for key, values in kept[row].items()} for row in kept}
+    if options.rows or not kept:
+        print(f"{experiment}: {name}", file=sys.stderr, flush=True)
+        samples |= measure(experiment, name, spec, options)
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(samples, default=np.ndarray.tolist))
@@ -213,7 +213,7 @@ def main() -> None:
     parser.add_argument("--features", help="for the video sets; default: the paper's, or the default encoder")
     parser.add_argument("--draws", type=int, help="how often a video set is spliced")
     parser.add_argument(
-        "--keep", type=Path, metavar="DIR", help="store each set's figures, and reuse those there"
+        "--keep", type=Path, metavar="DIR", help="store each set's figures, and reuse all but --rows"
     )
     options = parser.parse_args()
     if unknown := set(options.experiments) - set(EXPERIMENTS):

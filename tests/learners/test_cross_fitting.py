@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold
 
 from vidtag import scoring
 from vidtag.errors import VidtagError
-from vidtag.learners import KRM, MC2B, MIMLSVM, NAMES, SML, MiGraph, RelaxedMIL, create, mc2b
+from vidtag.learners import KRM, MC2B, MIMLSVM, NAMES, SML, MiGraph, RelaxedMIL, create, mc2b, relaxed_mil
 from vidtag.learners.cross_fitting import TrainingSet, choose
 from vidtag.learners.preparation import fit_standardiser, thin_bags, within_budget
 from vidtag.scoring import distances, storage
@@ -138,6 +138,17 @@ def test_few_columns_that_are_no_embedding_get_a_curved_boundary(units, embeddin
     labels = (points.prod(axis=2) > 0) * 1.0
     held_out = cross_fit(RelaxedMIL(1, units), points, labels, embedding=embedding)[1]
     assert (roc_auc_score(labels, held_out) > 0.9) == curved
+
+
+@pytest.mark.parametrize("sampled", [False, True])
+def test_a_few_long_videos_teach_a_tag_that_shows_in_a_tenth_of_each(sampled, monkeypatch):
+    """The rest of a video is nine scenes of its own, which a regression on all frames takes for the tag."""
+    monkeypatch.setattr(relaxed_mil, "MATCHED_VIDEOS", 12 if sampled else 400)
+    rng = np.random.default_rng(0)
+    labels, bags = np.arange(216.0)[:, None] % 2, rng.standard_normal((216, 10, 200))
+    bags[:, 0, 0] += 8 * labels[:, 0]
+    scorer = cross_fit("relaxed-mil", bags[:16], labels[:16], embedding=True)[0]
+    assert roc_auc_score(labels[16:], [scorer.score(bag)[0] for bag in bags[16:]]) > 0.95
 
 
 def test_a_model_of_many_columns_holds_no_training_instance():

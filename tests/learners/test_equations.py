@@ -66,6 +66,22 @@ def test_a_video_scores_the_mean_of_its_best_fraction_rounded_up(scores, twentie
     assert found == pytest.approx(scores[top(scores, alpha)].mean(), abs=1e-9)
 
 
+def contrast(bag, known):
+    """Each frame's mean best cosine in the other tagged videos, less that in the untagged ones."""
+    tagged, untagged = (
+        np.mean(
+            [
+                1 - cdist(bag, other, "cosine").min(axis=1)
+                for other, y in known
+                if y == label and other is not bag
+            ],
+            0,
+        )
+        for label in (1, 0)
+    )
+    return tagged - untagged
+
+
 @given(seeds, st.sampled_from([1, 0.5, 0.1]), st.sampled_from([4, 80]), st.booleans())
 def test_linear_relaxed_mil_is_ridge_regression_on_the_critical_frames(seed, alpha, width, shared):
     """With 80 columns the dual form is used."""
@@ -80,11 +96,10 @@ def test_linear_relaxed_mil_is_ridge_regression_on_the_critical_frames(seed, alp
         known = [(bag, y) for bag, y in zip(bags, labels, strict=True) if not np.isnan(y)]
         frames = np.concatenate([bag for bag, _ in known])
         shares = [1 / len(bag) for bag, _ in known for _ in bag]
-        first = Ridge(0.5).fit(frames, [y for bag, y in known for _ in bag], shares)
-        targets = [y * (i in top(first.predict(bag), alpha)) for bag, y in known for i in range(len(bag))]
-        second = Ridge(0.5).fit(frames, targets, shares)
+        targets = [y * (i in top(contrast(bag, known), alpha)) for bag, y in known for i in range(len(bag))]
+        ridge = Ridge(0.5).fit(frames, targets, shares)
         for query, bag in zip(queries, asked, strict=True):
-            (video, instances), expected = scorer.score(query), second.predict(bag)
+            (video, instances), expected = scorer.score(query), ridge.predict(bag)
             np.testing.assert_allclose(instances[:, tag], expected, atol=1e-3)
             assert video[tag] == pytest.approx(expected[top(expected, alpha)].mean(), abs=1e-3)
 

@@ -38,7 +38,7 @@ def fit_standardiser(bags: Sequence[np.ndarray], embedding: bool) -> Standardise
     return Standardiser(origin + mean, factor, np.full(len(mean), CLIP / np.sqrt(varying), np.float32))
 
 
-def within_budget(data: TrainingSet, videos: int, frames: int, seed: int) -> tuple[np.ndarray, TrainingSet]:
+def sample_of(data: TrainingSet, videos: int, frames: int, seed: int) -> tuple[np.ndarray, TrainingSet]:
     """Which videos are kept, and those videos. Rare tags are kept first; the longest videos lose frames."""
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(data.bags))
@@ -48,11 +48,17 @@ def within_budget(data: TrainingSet, videos: int, frames: int, seed: int) -> tup
     )
     kept = np.sort(order[np.argsort(place, kind="stable")[:videos]])
     sample = TrainingSet(thin_bags(data.subset(kept).bags, frames, rng), data.Y[kept], data.groups[kept])
+    return kept, sample
+
+
+def within_budget(data: TrainingSet, videos: int, frames: int, seed: int) -> tuple[np.ndarray, TrainingSet]:
+    """`sample_of`, and a word to the user if that is not everything."""
+    kept, sample = sample_of(data, videos, frames, seed)
     used, given = sample.sizes.sum(), data.sizes.sum()
     if used < given:
         log.info(
             f"This learner trains on a sample: {used:,} of {given:,} keyframes, from {len(kept):,} of "
-            f"{len(order):,} videos. The relaxed-mil learner is made for large collections."
+            f"{len(data.bags):,} videos. The relaxed-mil learner is made for large collections."
         )
     return kept, sample
 

@@ -7,18 +7,21 @@ from numbers import Integral, Real
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, cholesky, inv
+from sklearn.preprocessing import normalize
 
 from vidtag.decision.folds import learnable
 from vidtag.learners.base import Learner
 from vidtag.learners.checks import check_setting
 from vidtag.learners.cross_fitting import Trainer, TrainingSet
-from vidtag.scoring.distances import same_columns
+from vidtag.learners.preparation import sample_of
+from vidtag.scoring.distances import PIECE, same_columns
 from vidtag.scoring.networks import LinearScorer, NetworkScorer, RadialUnits, critical_counts, gaussians
 from vidtag.scoring.scorer import sigmoid
 
 ALPHAS = (1.0, 0.9, 0.75, 0.5, 0.25, 0.1)
 """The paper's."""
 
+MATCHED_VIDEOS, MATCHED_FRAMES = 400, 8000  # the sample that `Matches` compares every instance with
 BLOCK = 4096  # instances copied at once
 SHARED_PRODUCTS = 3000
 """The products of up to this many instances are computed once for all folds and tags."""
@@ -86,7 +89,8 @@ class RelaxedMIL(Learner):
 
     def _trainer(self, data: TrainingSet) -> Trainer:
         if not self.hidden_units:
-            return partial(train_linear, Ridge(data, self.weight_decay))
+            ridge = Ridge(data, self.weight_decay)
+            return partial(train_linear, ridge, Matches(data, ridge.frames, self.random_state))
         settings = self.weight_decay, self.hidden_units, self.loss == "squared", self.random_state
         return lambda rows, Y, alpha: train_network(replace(data.subset(rows), Y=Y), alpha, *settings)
 
@@ -169,31 +173,60 @@ def _factorised(gram: np.ndarray, diagonal: float | np.ndarray) -> Callable[[np.
     return partial(cho_solve, factor, check_finite=False)
 
 
-def train_linear(ridge: Ridge, bags: np.ndarray, Y: np.ndarray, alpha: np.ndarray) -> LinearScorer:
+class Matches:
+    """Ranks a tagged video's instances by whether they come back in the tag's other videos, and only there.
+
+    An instance's match with a video is its highest cosine with any of that video's instances. So, unlike
+    a regression on all instances, this is not drowned by the parts of a long video that do not show the tag.
+    """
+
+    def __init__(self, data: TrainingSet, frames: np.ndarray, seed: int) -> None:
+        self.data, self.frames = data, frames
+        self.kept, self.sample = sample_of(data, MATCHED_VIDEOS, MATCHED_FRAMES, seed)
+        self.unrelated = data.groups[:, None] != self.sample.groups
+
+    @cached_property
+    def _matches(self) -> np.ndarray:
+        """(instances, videos of the sample), and 0 within a group."""
+        others, sizes = normalize(np.concatenate(self.sample.bags)), self.sample.sizes
+        pieces = np.array_split(self.frames, len(self.frames) * len(others) // PIECE + 1)
+        starts = sizes.cumsum() - sizes
+        matches = [np.maximum.reduceat(normalize(x) @ others.T, starts, axis=1) for x in pieces]
+        return np.concatenate(matches) * self.unrelated.repeat(self.data.sizes, axis=0)
+
+    def contrast(self, bags: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        """(instances, columns): the mean match with the tagged of `bags`, less that with the untagged."""
+        labels = np.full((len(self.data.bags), Y.shape[1]), np.nan)
+        labels[bags] = Y
+        sides = np.hstack([labels[self.kept] == 1, labels[self.kept] == 0], dtype=np.float32)
+        means = self._matches @ sides / np.maximum(self.unrelated @ sides, 1).repeat(self.data.sizes, axis=0)
+        return np.subtract(*np.hsplit(means, 2))
+
+
+def train_linear(
+    ridge: Ridge, matches: Matches, bags: np.ndarray, Y: np.ndarray, alpha: np.ndarray
+) -> LinearScorer:
     """For column j of Y, minimise Σ_bags mean_x (w·x + b - t(x))² + decay ‖w‖².
 
-    The target t is 1 for the critical fraction `alpha[j]` of a tagged bag's instances, and 0 for all others.
-    At first all are critical; then they are ranked, and the regression is solved again. More rounds only
-    confirm the choice. As only t depends on the tag and α, tags known for the same bags share a solver.
+    The target t is 1 for the fraction `alpha[j]` of a tagged bag's instances that `matches` ranks highest,
+    and 0 for all others. As only t depends on the tag and α, tags known for the same bags share a solver.
     """
     weights = np.zeros((ridge.frames.shape[1], len(alpha)), np.float32)
     bias = np.zeros(len(alpha), np.float32)
-    known, learned = ~np.isnan(Y), np.flatnonzero(learnable(Y))
-    for columns in (learned[same] for same in same_columns(known[:, learned])):
-        solve = ridge.solver(bags[known[:, columns[0]]])
-        tags = [columns[same] for same in same_columns(Y[:, columns] == 1)]
-        examples = [bags[Y[:, own[0]] == 1] for own in tags]
-        rows = [ridge.rows(each) for each in examples]
-        columns = np.concatenate(tags)
-        start = solve([(each, np.ones((len(each), 1), np.float32)) for each in rows])
-        weights[:, columns], bias[columns] = (part.repeat(list(map(len, tags)), axis=-1) for part in start)
-        if alpha[columns].min() < 1:
-            weights[:, columns], bias[columns] = solve(
-                [
-                    (given, critical(ridge.frames[given] @ weights[:, own], ridge.sizes[tagged], alpha[own]))
-                    for own, tagged, given in zip(tags, examples, rows, strict=True)
-                ]
-            )
+    tags = [own for own in same_columns(Y) if learnable(Y[:, own[:1]])]
+    labels = Y[:, [own[0] for own in tags]]
+    ranks = matches.contrast(bags, labels) if alpha.min() < 1 else None
+
+    def targets(tag: int) -> Targets:
+        tagged, alphas = bags[labels[:, tag] == 1], alpha[tags[tag]]
+        rows = ridge.rows(tagged)
+        scores = np.zeros((len(rows), 1)) if ranks is None else ranks[rows, tag, None]
+        return rows, critical(scores.repeat(len(alphas), axis=1), ridge.sizes[tagged], alphas)
+
+    for same in same_columns(np.isnan(labels)):
+        solve = ridge.solver(bags[~np.isnan(labels[:, same[0]])])
+        columns = np.concatenate([tags[tag] for tag in same])
+        weights[:, columns], bias[columns] = solve(list(map(targets, same)))
     return LinearScorer(weights, bias, alpha)
 
 
