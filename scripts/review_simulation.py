@@ -65,7 +65,7 @@ def teach(pool: Dataset, test: Dataset, feed: str, rounds: int, draw: int, named
     def score() -> float:
         model = fit_tags(tags, examples(stack, tags, said), replace(pool.features, optional=False))
         scores = np.array([model.predict(bag).scores for bag in test.bags])
-        return measures(test.Y, scores, scores > 0.5)["mAP"]
+        return measures(test.Y, scores, scores >= list(model.thresholds.values()))["mAP"]
 
     curve = [score()]
     for _ in range(rounds):

@@ -8,6 +8,7 @@ import tiny_encoder
 from command import json_lines
 from playwright.sync_api import expect
 
+import vidtag
 from vidtag.labels import read_labels
 
 MARKUP = "<img src=x onerror=fail()> & a name that is long enough to need several lines on a phone"
@@ -148,9 +149,6 @@ def test_one_video_its_ranges_and_managing_tags(library, review, new_page):
     saved(page)
     assert said("red")["blue-green.mp4"] == (False, [])
 
-    page.get_by_role("link", name="Settings").click()
-    server.settled()
-    page.get_by_role("link", name="Teach").wait_for()
     page.locator("aside").get_by_text("violet").click()
     page.get_by_role("link", name="Settings").click()
     expect(page.get_by_text("Only just out")).to_be_visible()
@@ -174,7 +172,7 @@ def test_one_video_its_ranges_and_managing_tags(library, review, new_page):
         page.get_by_label("Undo").click()
     expect(page.locator("aside").get_by_text("purple")).to_be_visible()
     server.settled()
-    assert json_lines("info", "models/default.vidtag") and Path("tags.csv").read_text() == table
+    assert vidtag.load().thresholds["purple"] == 0.01 and Path("tags.csv").read_text() == table
 
 
 def test_two_tabs_a_killed_server_and_a_moved_video(library, review, new_page):

@@ -57,9 +57,11 @@ def choose(
 
     if feed == "random":
         return ranked(rng.random(len(keyframes)))[:count]
-    if feed == "likely":
-        return ranked(-chances)[:count]
-    return ranked(np.abs(_logit(chances) - _logit(threshold)))[:count]
+    # Examples of a tag are what is scarce. Once they outnumber the noes, the line between them matters more.
+    lead = sum(1 if verdict.at() else -1 for verdict in verdicts.values())
+    likely = {"likely": count, "borderline": 0, "suggested": int(np.clip(count - lead, 0, count))}[feed]
+    borderline = ranked(np.abs(_logit(chances) - _logit(threshold)))[: 2 * count]
+    return np.array(list(dict.fromkeys([*ranked(-chances)[:likely], *borderline]))[:count], int)
 
 
 def _logit(probability: np.ndarray | float) -> np.ndarray:
