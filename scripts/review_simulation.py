@@ -43,16 +43,18 @@ def examples(stack: Stack, tags: Sequence[Tag], said: Sequence[dict[int, Verdict
     found = []
     for number in sorted(set().union(*said)):
         about = {tag.name: each[number] for tag, each in zip(tags, said, strict=True) if number in each}
-        denied = frozenset(name for name, verdict in about.items() if verdict.at() is False)
+        denied = frozenset(name for name, verdict in about.items() if verdict.whole is False)
         ranges = tuple(TimeRange(name, *r) for name in about.keys() - denied for r in about[name].ranges)
         video = stack.videos[number]
-        has = tuple(name for name, verdict in about.items() if verdict.at())
+        has = tuple(name for name, verdict in about.items() if verdict.whole)
         labelled = LabelledVideo(video.paths[0], has, complete=False, denied=denied, ranges=ranges)
         found.append((labelled, video.bag))
     return found
 
 
-def teach(pool: Dataset, test: Dataset, feed: str, rounds: int, draw: int, named: bool, moments: bool) -> list[float]:
+def teach(
+    pool: Dataset, test: Dataset, feed: str, rounds: int, draw: int, named: bool, moments: bool
+) -> list[float]:
     """The mAP before the first screen and after each. A tag without a telling name starts with one example."""
     rng, stacker = np.random.default_rng(draw), Stacker(pool.features)
     for path, bag in zip(pool.paths, pool.bags, strict=True):

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -9,10 +10,15 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="package")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
+    """Chromium, or the program in VIDTAG_TEST_BROWSER. Playwright 1.58 drives firefox-esr 153; 1.66 does not."""
+    name = os.environ.get("VIDTAG_TEST_BROWSER", "chromium")
+    if not (program := shutil.which(name)):
+        pytest.skip(f"{name} is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        if "firefox" in name:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+        else:
+            yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

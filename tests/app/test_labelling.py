@@ -110,7 +110,7 @@ def test_an_old_answer_does_not_undo_a_later_fix_to_the_brought_table():
     say(labelling, "a.mp4", "dog", True, (1, 2))
     Path("tags.csv").write_text(BROUGHT.replace("cat;dog", "cat"))
     labelling.refresh()
-    assert labelling.said.verdict(video("a.mp4"), "dog").at() is False
+    assert labelling.said.verdict(video("a.mp4"), "dog").whole is False
     assert trained_on()["a.mp4"] == "cat"
 
 
@@ -278,9 +278,9 @@ def test_any_actions_read_back_the_same_and_can_be_undone_and_redone(brought, ac
         try:
             labels = read_labels(root / "videos", root / "tags.csv")
             assert held(labels.videos, labels.tags) == held(labelling.said.videos.values(), labels.tags)
-            assert {tag for (_, tag), verdict in states[-1][0].items() if verdict.at()} <= set(labels.tags)
+            assert {tag for (_, tag), verdict in states[-1][0].items() if verdict.whole} <= set(labels.tags)
         except NoLabels:
-            assert not any(verdict.at() for verdict in states[-1][0].values())
+            assert not any(verdict.whole for verdict in states[-1][0].values())
     labelling = opened(root / "tags.csv", root / "videos")
     for earlier in states[::-1]:
         assert state() == earlier

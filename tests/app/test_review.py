@@ -204,14 +204,19 @@ def test_two_tabs_a_killed_server_and_a_moved_video(library, review, new_page):
     expect(other.get_by_label("New tag")).to_have_value("half ty")
     expect(page.locator(".tile.yes")).to_have_count(1)
     server.settled()
-    assert {name: has for name, (has, _) in said("one").items()} == {"renamed.mp4": None, Path(second).name: True}
+    assert {name: has for name, (has, _) in said("one").items()} == {
+        "renamed.mp4": None,
+        Path(second).name: True,
+    }
 
 
 def test_a_phone(library, review, new_page):
     shutil.move(library / "red-blue.mp4", library / f"{MARKUP}.mp4")
     Path("tags.csv").unlink()
     server = review("videos", "--features", "classic")
-    page = new_page(viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True, color_scheme="dark")
+    page = new_page(
+        viewport={"width": 390, "height": 800}, has_touch=True, is_mobile=True, color_scheme="dark"
+    )
     opened(page, server)
     server.settled()
 

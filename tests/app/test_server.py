@@ -24,7 +24,9 @@ def test_only_the_owner_gets_in_and_only_to_the_library(library, review, monkeyp
     server = review("videos", "--features", "classic", browser=True)
     server.settled()
     digest = server.videos()["blue-red.mp4"]
-    listening = [c.laddr.ip for c in psutil.Process(server.process.pid).net_connections() if c.status == "LISTEN"]
+    listening = [
+        c.laddr.ip for c in psutil.Process(server.process.pid).net_connections() if c.status == "LISTEN"
+    ]
     assert listening == ["127.0.0.1"]
 
     refused = [
@@ -55,7 +57,13 @@ def test_only_the_owner_gets_in_and_only_to_the_library(library, review, monkeyp
         assert server.request(path).status == 404
     part = server.request(f"/media/{digest}/file", server.cookie | {"Range": "bytes=10-19"})
     assert (part.status, part.data) == (206, (library / "blue-red.mp4").read_bytes()[10:20])
-    for body in ("[]", "{", '{"tag": 1}', '{"tag": "a", "answers": [{"video": 1}]}', '{"tag": " ", "answers": []}'):
+    for body in (
+        "[]",
+        "{",
+        '{"tag": 1}',
+        '{"tag": "a", "answers": [{"video": 1}]}',
+        '{"tag": " ", "answers": []}',
+    ):
         assert server.request("/api/answer", body=body).status == 400
     assert server.request("/api/threshold?tag=red&value=nan").status == 400
 
@@ -119,7 +127,9 @@ def test_a_second_folder_adds_to_the_model_of_the_first(trained, review, cache_f
     assert Path("models/default.vidtag").read_bytes() == before
 
 
-def test_labels_are_found_from_inside_the_folder_and_in_folders_that_were_trained_on(library, review, monkeypatch):
+def test_labels_are_found_from_inside_the_folder_and_in_folders_that_were_trained_on(
+    library, review, monkeypatch
+):
     Path("tags.csv").unlink()
     server = review("videos", "--features", "classic")
     server.settled()

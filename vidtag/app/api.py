@@ -16,7 +16,7 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from vidtag import export
-from vidtag.app import views
+from vidtag.app import grids, views
 from vidtag.app.labelling import NotSaved, Reply
 from vidtag.app.library import Video
 from vidtag.app.session import Session
@@ -26,7 +26,7 @@ from vidtag.extraction import thumbnails
 from vidtag.model import Model
 from vidtag.text import count, printable
 
-_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
+_TYPES = {".js": "text/javascript", ".css": "text/css"}
 _FEEDS = ("suggested", "likely", "borderline", "random", "disagrees", "answered")
 _LARGEST_REQUEST = 1 << 20
 _KEEP = {"Cache-Control": "private, max-age=86400"}
@@ -121,7 +121,7 @@ class _Api:
         return Response(self._static["index.html"].read_bytes(), media_type="text/html")
 
     def static(self, request: Request) -> Response:
-        if (name := request.path_params["name"]) not in self._static or not name.endswith((".js", ".css")):
+        if (name := request.path_params["name"]) not in self._static or Path(name).suffix not in _TYPES:
             raise HTTPException(404)
         return Response(self._static[name].read_bytes(), media_type=_TYPES[Path(name).suffix])
 
@@ -132,27 +132,27 @@ class _Api:
                 session.labelling.refresh()
                 return views.state(session)
             case "groups":
-                return views.groups(session)
+                return grids.groups(session)
             case "exports":
                 return views.exports(session)
             case "videos":
-                return views.videos(session, given.text("name", ""), tag, int(given.number("count", 48)))
+                return grids.videos(session, given.text("name", ""), tag, int(given.number("count", 48)))
             case "video":
                 return views.one_video(session, self._video(given.text("video")), tag)
             case "search" if given.has("text"):
-                return views.search(session, given.text("text"), int(given.number("page", 0)), tag)
+                return grids.search(session, given.text("text"), int(given.number("page", 0)), tag)
             case "search":
-                view, field = (views.group, "group") if given.has("group") else (views.similar, "like")
+                view, field = (grids.group, "group") if given.has("group") else (grids.similar, "like")
                 video = self._video(given.text(field))
                 return view(session, video, given.number("time", 0), int(given.number("page", 0)), tag)
             case "feed" if (feed := given.text("feed", _FEEDS[0])) in _FEEDS:
-                return views.feed(session, tag, feed, given.texts("skip"))
+                return grids.feed(session, tag, feed, given.texts("skip"))
             case "threshold":
-                return views.threshold(session, tag, given.number("value"))
+                return grids.threshold(session, tag, given.number("value"))
             case "said":
                 moments = [moment.split(":") for moment in given.texts("moments")]
                 videos = [(self._video(digest), times) for digest, *times in moments]
-                return [views.said_of(session, video, tag, _span(times, video)) for video, times in videos]
+                return [grids.said_of(session, video, tag, _span(times, video)) for video, times in videos]
             case "preview":
                 video = self._video(given.text("video"))
                 return {"ready": bool(session.decoder.preview(self._file(video), video.bag.digest, 2))}
@@ -230,23 +230,20 @@ class _Api:
     def _tagged(self, *, thumbnails: bool = False) -> tuple[Model, Any]:
         """What `vidtag tag` would give."""
         session, library = self._session, self._session.library
-        if library.is_reading:
-            raise VidtagError("The videos are still being read. Export when that is done.")
-        if session.live.current(patience=math.inf).model is None or session.live.problem:
+        if library.is_reading or library.problem:
+            raise VidtagError(library.problem or "The videos are still being read. Export when that is done.")
+        said, fit = session.labelling.said, session.live.current(patience=math.inf)
+        if (model := fit.model) is None or fit.said.version < said.version:
             raise VidtagError(session.live.problem or "There is nothing to export yet. Teach a tag first.")
-        model = session.live.fit.model
         paths = sorted([*(path for video in library.stack.videos for path in video.paths), *library.unread])
         return model, model.tag_videos(paths, library.resources, thumbnails=thumbnails)
 
     def _video(self, digest: str) -> Video:
         if video := self._session.library.stack.by_digest.get(digest):
             return video
-        # After a restart an open page may ask before its video has been read again.
-        raise (
-            NotSaved("That video has not been read yet.")
-            if self._session.library.is_reading
-            else HTTPException(404, "That video is no longer in the library.")
-        )
+        if self._session.library.is_reading:  # a page that stayed open over a restart will try again
+            raise NotSaved("That video has not been read yet.")
+        raise HTTPException(404, "That video is no longer in the library.")
 
     def _file(self, video: Video) -> Path:
         if file := next(filter(Path.is_file, video.real_paths), None):
@@ -261,7 +258,7 @@ class _Api:
         video = self._video(given.text("video"))
         span = _span([given.number("start"), given.number("end")] if given.has("start") else [], video)
         replaces = _span(given.get("replaces", list), video) if given.has("replaces") else None
-        present, path = given.get("present", bool | None), views.path_of(self._session, video)
+        present, path = given.get("present", bool | None), grids.path_of(self._session, video)
         return Reply(path, video.bag.digest, video.bag.duration, present, span, replaces)
 
 

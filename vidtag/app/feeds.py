@@ -36,7 +36,7 @@ def choose(
     is_open, asked = np.ones(len(stack.owners), bool), np.zeros(len(stack.videos), int)
     for number, verdict in verdicts.items():
         video = stack.videos[number]
-        if verdict.somewhere or verdict.at() is False:
+        if verdict.somewhere or verdict.whole is False:
             is_open[stack.keyframes(video)] = False
         elif verdict.ranges:
             starts, ends, _ = np.array(verdict.ranges).T
@@ -58,7 +58,7 @@ def choose(
     if feed == "random":
         return ranked(rng.random(len(keyframes)))[:count]
     # Examples of a tag are what is scarce. Once they outnumber the noes, the line between them matters more.
-    lead = sum(1 if verdict.at() else -1 for verdict in verdicts.values())
+    lead = sum(1 if verdict.whole else -1 for verdict in verdicts.values())
     likely = {"likely": count, "borderline": 0, "suggested": int(np.clip(count - lead, 0, count))}[feed]
     borderline = ranked(np.abs(_logit(chances) - _logit(threshold)))[: 2 * count]
     return np.array(list(dict.fromkeys([*ranked(-chances)[:likely], *borderline]))[:count], int)

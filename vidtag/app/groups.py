@@ -1,6 +1,5 @@
 """Groups of similar videos, with names from the built-in vocabulary: a way in when there are no labels."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from vidtag.app.library import Stack
 
 _MOST_GROUPS = 24
 _SAMPLE = 2000
+_ITERATIONS = 12
 _NAMES = 3
 
 
@@ -25,15 +25,12 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def find_groups(stack: Stack, vocabulary: tuple[list[str], np.ndarray] | None) -> list[Group]:
     """k-means on keyframes, largest group first. A video is in each group that one of its keyframes is in."""
-    from scipy.cluster.vq import kmeans2
-
     rng, vectors = np.random.default_rng(0), stack.looks
     sample = vectors[np.sort(rng.permutation(len(vectors))[:_SAMPLE])]
     mean = sample.mean(axis=0) * (1 - 1 / len(sample))  # leaves a lone keyframe its direction
     points = unit(sample - mean)
     size = min(round(np.sqrt(len(points) / 1.5)), _MOST_GROUPS)
-    with warnings.catch_warnings(action="ignore"):  # of groups that stay empty
-        centres = unit(kmeans2(points, points[_far_apart(points, size, rng)], minit="matrix")[0])
+    centres = _spherical_k_means(points, size, rng)
     likeness = vectors @ centres.T - mean @ centres.T
     nearest = likeness.argmax(axis=1)
     members = []
@@ -51,21 +48,21 @@ def find_groups(stack: Stack, vocabulary: tuple[list[str], np.ndarray] | None) -
     return list(map(Group, _names(words, (typical - mean / 2) @ directions.T), members))
 
 
-def _far_apart(points: np.ndarray, size: int, rng: np.random.Generator) -> list[int]:
-    """k-means++ for unit vectors. SciPy's takes seconds on this many columns."""
-    chosen, distances = [0], np.full(len(points), np.inf)
-    while len(chosen) < size:
-        distances = np.minimum(distances, np.maximum(1 - points @ points[chosen[-1]], 1e-9))
-        chosen.append(int(rng.choice(len(points), p=distances / distances.sum())))
-    return chosen
+def _spherical_k_means(points: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Unit centres, started by k-means++. Importing scikit-learn's would double the wait for the first page."""
+    centres, distances = points[:1], np.full(len(points), np.inf)
+    while len(centres) < size:
+        distances = np.minimum(distances, np.maximum(1 - points @ centres[-1], 1e-9))
+        centres = np.vstack([centres, points[rng.choice(len(points), p=distances / distances.sum())]])
+    for _ in range(_ITERATIONS):
+        centres = unit(np.eye(size, dtype=np.float32)[(points @ centres.T).argmax(axis=1)].T @ points)
+    return centres
 
 
 def _names(words: list[str], matches: np.ndarray) -> list[list[str]]:
-    """No two groups get the same first name."""
-    from scipy.optimize import linear_sum_assignment
-
-    firsts = linear_sum_assignment(matches, maximize=True)[1]
-    ranked = [
-        dict.fromkeys([first, *np.argsort(-row)[:_NAMES]]) for first, row in zip(firsts, matches, strict=True)
-    ]
-    return [[words[column] for column in columns][:_NAMES] for columns in ranked]
+    """No two groups get the same first name: it goes to the one that matches it best."""
+    names: dict[int, list[str]] = {}
+    for group in np.argsort(-matches.max(axis=1)):
+        taken = {first for first, *_ in names.values()}
+        names[group] = [words[n] for n in np.argsort(-matches[group]) if words[n] not in taken][:_NAMES]
+    return [names[group] for group in range(len(matches))]

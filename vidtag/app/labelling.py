@@ -229,21 +229,21 @@ class Labelling:
         """Labels do not tell a yes with ranges from the ranges alone, but the rows do."""
         verdict = self.said.verdict(video, name)
         plain = any(each.present and each.start is None for each in self.table.answers(video, name))
-        return replace(verdict, somewhere=True) if plain and verdict.at() else verdict
+        return replace(verdict, somewhere=True) if plain and verdict.whole else verdict
 
     def _edit(self, video: Path, digest: str, name: str, verdict: Verdict) -> Edit:
         rows, own = verdict.rows(), self._own.verdict(video, name)
         # Taking back a yes that corrected the person's table brings back the table's no.
-        reverts = own.at() is False and not rows and self.said.verdict(video, name).at()
-        if verdict.at() is None and own != Verdict() and not reverts:
+        reverts = own.whole is False and not rows and self.said.verdict(video, name).whole
+        if verdict.whole is None and own and not reverts:
             rows = [Answer(None), *rows]
         if self.source != self.table.path:
-            was = own.at()
+            was = own.whole
             rows = [row._replace(was="?" if was is None else was) for row in rows]
         return Edit(self.table.name_of(video), digest, name, self.table.answers(video, name), rows)
 
     def _videos_about(self, name: str) -> list[tuple[Path, str]]:
-        videos = [video for video in self.said.videos if self.said.verdict(video, name) != Verdict()]
+        videos = [video for video in self.said.videos if self.said.verdict(video, name)]
         return [(video, self._digests.get(video) or self.table.digest_of(video, name)) for video in videos]
 
     def _removals(self, name: str) -> list[Edit]:

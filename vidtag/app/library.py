@@ -113,7 +113,8 @@ class Library:
         """Labelled videos that are not under review. They are learned from, but never served."""
         self.unread: dict[Path, str] = {}
         self.found = self.done = 0
-        self.is_reading = self.lacks_labelled = True
+        self.is_reading = self.is_loading = self.lacks_labelled = True
+        """Reading begins by loading what is in the store, and then takes the labelled videos."""
         self.problem: str | None = None
         self._labelled, self._on_change = labelled, on_change
         self._starting = threading.Lock()
@@ -139,10 +140,11 @@ class Library:
                 self.is_reading = self.lacks_labelled = True
                 self._read_all(found)
                 self.problem = None
-        except (VidtagError, OSError) as error:
+        except Exception as error:  # the page must say why no more videos come
             self.problem = str(error)
-            log.error("%s", error)
+            log.error("%s", error, exc_info=not isinstance(error, VidtagError | OSError))
         finally:
+            self.is_loading = False
             self._on_change()
             self.is_reading = False
             self._starting.release()
@@ -163,8 +165,9 @@ class Library:
         first = [path for path in waiting if real_path(path) in labelled]
         others = labelled - self.stack.by_path.keys() - set(map(real_path, first))
         outside = sorted(path for path in others if path.is_file())
-        bags = extract(outside, self.features, self.resources) if outside else iter(())
+        bags = extract(outside, self.features, self.resources)
         self.elsewhere = {path: bag for path, bag in zip(outside, bags, strict=True) if bag.status != "error"}
+        self.is_loading, self.lacks_labelled = False, bool(first)
         self._extract(stacker, first)
         self.lacks_labelled = False
         self._extract(stacker, [path for path in waiting if real_path(path) not in labelled])
@@ -172,9 +175,7 @@ class Library:
     def _extract(self, stacker: Stacker, paths: Sequence[Path]) -> None:
         self._on_change()
         published = 0.0
-        for path, bag in zip(
-            paths, extract(paths, self.features, self.resources) if paths else (), strict=True
-        ):
+        for path, bag in zip(paths, extract(paths, self.features, self.resources), strict=True):
             self._take(stacker, path, bag)
             if self.done < _BATCH or time.monotonic() - published > _PUBLISH_SECONDS:
                 self.stack, published = stacker.stack(), time.monotonic()

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -19,12 +20,10 @@ from vidtag.app.library import Library, Stack
 from vidtag.app.model_keeper import ModelKeeper
 from vidtag.app.verdicts import Verdict
 from vidtag.bags import Bag
-from vidtag.decision.words import query
+from vidtag.decision.words import query, read_names
 from vidtag.errors import VidtagError
+from vidtag.extraction.workers import LocalWorkers
 from vidtag.features import FeatureSet
-from vidtag.jobs.dataset import assemble
-from vidtag.jobs.train import fit
-from vidtag.jobs.train import labels_by_digest as labels_by_digest
 from vidtag.labels import LabelledVideo
 from vidtag.model import Model
 
@@ -34,6 +33,7 @@ Example = tuple[LabelledVideo, Bag]
 
 _PAUSE_SECONDS = 1.0
 _QUICK_EXAMPLES = 100  # videos with the tag, and as many without
+_SHORTLIST = 4000
 _EVEN_ODDS = 0.5
 
 
@@ -53,44 +53,69 @@ class Fit:
     def column(self, tag: str) -> int | None:
         return self.model.tags.index(tag) if self.model and tag in self.model.thresholds else None
 
+    def threshold(self, tag: Tag) -> float:
+        return tag.threshold or (self.model.thresholds if self.model else {}).get(tag.name, _EVEN_ODDS)
+
 
 def score_tag(
     tag: Tag, examples: Sequence[Example], stack: Stack, features: FeatureSet
 ) -> tuple[np.ndarray | None, float]:
     """Fit one tag. Gives each keyframe's probability (None with nothing to go by), and the threshold."""
-    verdicts = [Verdict.of(video, tag.name) for video, _ in examples]
-    with_tag = [each for each, verdict in zip(examples, verdicts, strict=True) if verdict.at()]
-    without = [
-        each for each, verdict in zip(examples, verdicts, strict=True) if verdict.ranges and not verdict.at()
-    ]
+    about = [(each, verdict) for each in examples if (verdict := Verdict.of(each[0], tag.name))]
     rng, sample = np.random.default_rng(0), []
-    for side in (with_tag, without):
+    for has in (True, False):
+        side = [each for each, verdict in about if bool(verdict.whole) == has]
         sample += [side[row] for row in np.sort(rng.permutation(len(side))[:_QUICK_EXAMPLES])]
     pictures = replace(features.only(stack.tracks), optional=False)
-    if model := fit_tags([tag], sample, pictures) if sample else None:
-        return model.score_keyframes(stack.tracks)[:, 0], model.thresholds[tag.name]
+    if sample and (model := fit_tags([tag], sample, pictures)):
+        rows = _shortlist(stack, [bag for video, bag in sample if tag.name in video.tags])
+        scores = np.zeros(len(stack.owners))
+        scores[rows] = model.score_keyframes({name: x[rows] for name, x in stack.tracks.items()})[:, 0]
+        return scores, model.thresholds[tag.name]
     if words := features.words:
-        return query(words, tag.description or tag.name)(
-            stack.tracks[words.name]
-        ), tag.threshold or _EVEN_ODDS
+        return query(words, tag.description or tag.name)(stack.looks), tag.threshold or _EVEN_ODDS
     return None, _EVEN_ODDS
+
+
+def _shortlist(stack: Stack, examples: Sequence[Bag]) -> np.ndarray | slice:
+    """In a large library, the keyframes that are most like the examples, and as many from all over it."""
+    if len(stack.owners) <= 2 * _SHORTLIST or not examples:
+        return slice(None)
+    spread, track = np.linspace(0, len(stack.owners) - 1, _SHORTLIST).astype(int), list(stack.tracks)[-1]
+    centre = np.mean([bag.tracks[track].vectors.mean(axis=0, dtype=np.float32) for bag in examples], axis=0)
+    likeness = stack.looks @ (centre - stack.looks[spread].mean(axis=0))
+    return np.union1d(spread, np.argpartition(-likeness, _SHORTLIST)[:_SHORTLIST])
 
 
 def fit_tags(
     tags: Sequence[Tag], examples: Sequence[Example], features: FeatureSet, like: Model | None = None
 ) -> Model | None:
-    """None while there are too few answers. Only features that read words can do with none."""
+    """None while there are too few answers. `like` is a model whose learner and other settings are kept."""
+    from vidtag.jobs import dataset, train  # scikit-learn takes a second to import, which no page should wait
+
+    train.log.setLevel(logging.ERROR)  # it would say the same after every answer
     names = [tag.name for tag in tags]
     described = {tag.name: tag.description for tag in tags if tag.description and features.words}
     learner = like.learner if like and like.learner in defaults.LEARNERS else defaults.LEARNER
     blank = like.blank if like and like.blank in names else None
+    training, test = _for_training(examples), [each for each in examples if each[0].split == "test"]
     try:
-        dataset = assemble([video for video, _ in examples], [bag for _, bag in examples], names, features)
-        model = fit(dataset, learner, like.seed if like else 0, blank=blank, descriptions=described)
+        data = dataset.assemble(
+            [video for video, _ in training], [bag for _, bag in training], names, features
+        )
+        model = train.fit(data, learner, like.seed if like else 0, blank=blank, descriptions=described)
     except VidtagError:
         return None
+    held_back = train.labels_by_digest(
+        [v for v, _ in test], [bag.digest for _, bag in test], [None] * len(test)
+    )
     own = {tag.name: tag.threshold for tag in tags if tag.threshold and tag.name in model.thresholds}
-    return model.with_thresholds({name: value for name, value in own.items() if name != model.blank})
+    own.pop(model.blank or "", None)
+    return replace(model, held_back=held_back).with_thresholds(own)
+
+
+def _for_training(examples: Sequence[Example]) -> list[Example]:
+    return [each for each in examples if each[0].split != "test"]
 
 
 class LiveModel:
@@ -105,7 +130,7 @@ class LiveModel:
         self._changed, self._last_change = threading.Event(), 0.0
         self._quick: tuple[object, tuple[np.ndarray | None, float]] = None, (None, _EVEN_ODDS)
         self._quick_lock, self._saving = threading.Lock(), threading.Lock()
-        self._closed = False
+        self._worker, self._examples_fitted, self._closed = LocalWorkers(1), 0, False
 
     def start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
@@ -117,9 +142,7 @@ class LiveModel:
 
     @property
     def is_behind(self) -> bool:
-        said = self._labelling.said
-        is_done = self._finished is not None and self._finished[0] is said
-        return bool(said.tags) and not (is_done and self._finished[1] is self._library.stack)  # type: ignore[index]
+        return self._finished != (self._labelling.said, self._library.stack)
 
     def current(self, patience: float) -> Fit:
         """The whole model once it knows every answer so far, or else the latest after `patience` seconds."""
@@ -137,79 +160,79 @@ class LiveModel:
             return scores[:, column], whole.model.thresholds[tag.name]
         with self._quick_lock:
             if self._quick[0] != (key := (tag, said.version, stack)):
-                examples = [each for each in self._examples(said, stack) if each[0].split != "test"]
+                examples = _for_training(self._examples(said, stack))
                 self._quick = key, score_tag(tag, examples, stack, self._library.features)
             return self._quick[1]
 
     def close(self) -> None:
-        """Give the last answers a few seconds to reach the saved model."""
-        self.current(patience=0 if self._library.lacks_labelled else 10)
+        """Give the last answers some seconds to reach the saved model."""
+        if self._labelling.said.tags and not self._library.lacks_labelled:
+            self.current(patience=20)
         with self._saving:
             self._closed = True
 
     def _examples(self, said: Snapshot, stack: Stack) -> list[Example]:
         elsewhere = self._library.elsewhere
         bags = ((video, stack.by_path.get(path), elsewhere.get(path)) for path, video in said.videos.items())
-        own = [(video, here.bag if here else other) for video, here, other in bags if here or other]
+        own = [(video, bag) for video, here, other in bags if (bag := here.bag if here else other)]
         answered = {bag.digest: video for video, bag in own}
         # An answer given here replaces what the first model held about that video and tag.
         inherited = [(_without(video, answered.get(bag.digest)), bag) for video, bag in self._inherited]
         return own + inherited
 
     def _run(self) -> None:
+        took = 0.0
         while not self._closed:
-            self._changed.wait(2 * _PAUSE_SECONDS if self._library.is_reading else None)
+            self._changed.wait(2 + 4 * took if self._library.is_reading else None)
             while time.monotonic() - self._last_change < _PAUSE_SECONDS and self.fit.model:
                 time.sleep(0.05)
             self._changed.clear()
-            said, stack = self._labelling.said, self._library.stack
+            said, stack, started = self._labelling.said, self._library.stack, time.monotonic()
             try:
-                self._update()
-                self.problem = None
+                if not self._library.is_loading:
+                    self._update()
+                    self.problem = None
             except Exception as error:  # the answers matter more than the model, so the app goes on
-                log.error(
-                    "Could not update the model: %s",
-                    error,
-                    exc_info=not isinstance(error, VidtagError | OSError),
-                )
                 self.problem = f"Your answers are saved, but the model could not be updated: {error}"
+                log.error("%s", self.problem, exc_info=not isinstance(error, VidtagError | OSError))
                 self._finished = said, stack
+            took = time.monotonic() - started
 
     def _update(self) -> None:
         library, last = self._library, self.fit
         is_whole, stack = not library.lacks_labelled, library.stack
-        if not stack.videos:
-            return
         if is_whole:
             labelled = {bag.digest for _, bag in self._examples(self._labelling.said, stack)}
             bags = {digest: video.bag for digest, video in stack.by_digest.items()}
             self._inherited = self._keeper.inherited(labelled, bags, library.features)
-        said = self._labelling.said
+        said, model = self._labelling.said, last.model
         examples = self._examples(said, stack)
-        training = [each for each in examples if each[0].split != "test"]
-        model = last.model
-        if said is not last.said or len(training) != len(last.examples):
-            model = self._fit_all(list(said.tags.values()), training)
-            test = [each for each in examples if each[0].split == "test"]
-            held_back = labels_by_digest(
-                [v for v, _ in test], [b.digest for _, b in test], [None] * len(test)
-            )
-            model = model and replace(model, held_back=held_back)
-        if model and is_whole and not self._changed.is_set() and model is not self._keeper.saved:
-            with self._saving:
-                self._keeper.save(model)
-        if model is last.model and stack is last.stack and self._finished:
-            self.fit, self._finished = replace(last, said=said), (said, stack)
-        elif self._score(Fit(said, stack, model, examples=training)):
-            self._finished = said, stack
+        if said is not last.said or len(examples) != self._examples_fitted:
+            model = self._fit_all(list(said.tags.values()), examples) if said.tags and stack.videos else None
+            self._examples_fitted = len(examples)
+        try:
+            if model and is_whole and not self._changed.is_set() and model is not self._keeper.saved:
+                with self._saving:
+                    self._keeper.save(model)
+        finally:
+            if self._score(Fit(said, stack, model, examples=_for_training(examples))):
+                self._finished = said, stack
 
     def _fit_all(self, tags: list[Tag], examples: list[Example]) -> Model | None:
+        """A long fit runs in a worker, where it cannot hold up the server's threads."""
         features = self._library.features
-        return fit_tags(tags, examples, features, self._keeper.found) if tags else None
+        arguments: Any = tags, examples, features, self._keeper.found
+        if len(examples) <= 2 * _QUICK_EXAMPLES:
+            return fit_tags(*arguments)
+        if features.words:  # the store then has their vectors, and the worker need not load the text encoder
+            read_names(features.words, [tag.description or tag.name for tag in tags])
+        return self._worker.run(f"{__name__}:fit_tags", *arguments)
 
     def _score(self, new: Fit) -> bool:
         """Publish the fit. Returns whether every video got its score before something changed again."""
         model, stack, last, done = new.model, new.stack, self.fit, 0
+        if model and model is last.model and stack is last.stack and self._finished:
+            return True
         if model:
             keyframes = model.score_keyframes(stack.tracks)
             new = replace(new, keyframes=keyframes, videos=np.maximum.reduceat(keyframes, stack.offsets[:-1]))

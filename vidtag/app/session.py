@@ -112,7 +112,7 @@ def open_session(
             ) from error
         labelling = Labelling(source, paths, columns)
         session = Session(paths, labelling, ModelKeeper(model, labelling), features, resources)
-        for module in ("jobs.train", "files", "scan"):  # they would say the same after every answer
+        for module in ("files", "scan"):  # they would say the same after every answer
             logging.getLogger(f"vidtag.{module}").setLevel(logging.ERROR)
         stack.callback(session.decoder.close)
         stack.callback(session.live.close)

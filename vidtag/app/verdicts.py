@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 from vidtag.app.answer_table import Answer
 from vidtag.labels import LabelledVideo
@@ -22,16 +22,23 @@ class Verdict:
     """Whether the video was said to have the tag, apart from any range."""
     ranges: tuple[Range, ...] = ()
 
-    @classmethod
-    def of(cls, video: LabelledVideo | None, tag: str) -> Self:
-        if video is None:
-            return cls()
-        if video.has(tag) is False:
-            return cls(ranges=((*WHOLE, False),))
-        ranges = tuple((each.start, each.end, each.present) for each in video.ranges if each.tag == tag)
-        return cls(tag in video.tags and not any(present for *_, present in ranges), ranges)
+    def __bool__(self) -> bool:
+        return self.somewhere or bool(self.ranges)
 
-    def at(self, span: Span = WHOLE) -> bool | None:
+    @staticmethod
+    def of(video: LabelledVideo | None, tag: str) -> "Verdict":
+        has = video and video.has(tag)
+        if video is None or has is False or not video.ranges:
+            return _PLAIN[has]
+        ranges = tuple((each.start, each.end, each.present) for each in video.ranges if each.tag == tag)
+        return Verdict(tag in video.tags and not any(present for *_, present in ranges), ranges)
+
+    @cached_property
+    def whole(self) -> bool | None:
+        """Whether the video has the tag."""
+        return self.at(WHOLE)
+
+    def at(self, span: Span) -> bool | None:
         """Whether the tag is in this part of the video; None if that was not said."""
         (start, end), middle = span, sum(span) / 2
         if span == WHOLE and (self.somewhere or any(present for *_, present in self.ranges)):
@@ -40,15 +47,15 @@ class Verdict:
             return True
         return False if any(not yes and a <= start and end <= b for a, b, yes in self.ranges) else None
 
-    def answered(self, present: bool | None, span: Span = WHOLE, duration: float = math.inf) -> Self:
+    def answered(self, present: bool | None, span: Span = WHOLE, duration: float = math.inf) -> "Verdict":
         """With one more answer, which replaces whatever it contradicts. None takes back what was said."""
         if span == WHOLE or (span[0] <= 0 and span[1] >= duration):
             if present:
-                return type(self)(True, () if self.at() is False else self.ranges)
-            return type(self)(ranges=() if present is None else ((*WHOLE, False),))
+                return Verdict(True, () if self.whole is False else self.ranges)
+            return Verdict(ranges=() if present is None else ((*WHOLE, False),))
         start, end = span
         kept = []
-        for a, b, there in () if present and self.at() is False else self.ranges:
+        for a, b, there in () if present and self.whole is False else self.ranges:
             b = min(b, duration)
             if there is present and a <= end and start <= b:
                 start, end = min(start, a), max(end, b)
@@ -58,19 +65,22 @@ class Verdict:
                 kept.append((a, b, there))
         if present is False and start <= 0 and end >= duration:
             return self.answered(False)
-        return type(self)(
+        return Verdict(
             self.somewhere, tuple(sorted(kept + [(start, end, bool(present))] * (present is not None)))
         )
 
-    def merged(self, other: Self) -> Self:
+    def merged(self, other: "Verdict") -> "Verdict":
         """What both say, as of one tag. A yes beats a no."""
-        merged = type(self)()
+        merged = Verdict()
         for start, end, present in sorted({*self.ranges, *other.ranges}, key=lambda each: each[2]):
-            if present or merged.at() is not False:
+            if present or merged.whole is not False:
                 merged = merged.answered(present, (start, end))
         return merged.answered(True) if self.somewhere or other.somewhere else merged
 
     def rows(self) -> list[Answer]:
-        if self.at() is False:
+        if self.whole is False:
             return [Answer(False)]
         return [Answer(True)] * self.somewhere + [Answer(there, a, b) for a, b, there in self.ranges]
+
+
+_PLAIN = {None: Verdict(), True: Verdict(True), False: Verdict(ranges=((*WHOLE, False),))}

@@ -1,3 +1,4 @@
+import gc
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -46,6 +47,7 @@ def review(
             "Open that address to review. Answers go into %s. Ctrl-C stops.", session.labelling.table.path
         )
 
+    gc.set_threshold(100_000)  # loading a library makes many objects, and next to no garbage
     paths = options.listed(paths)
     found, columns = (
         options.videos_in(paths),

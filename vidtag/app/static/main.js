@@ -98,7 +98,7 @@ function drawStatus() {
   const trouble = state.offline ?? state.problem;
   const [kind, text] = state.unsaved
     ? trouble ? ["failed", "Not saved"] : ["busy", "Saving…"]
-    : state.learning ? ["busy", "Saved · learning"] : ["saved", "Saved"];
+    : state.learning && state.tags.length && !state.reading ? ["busy", "Saved · learning"] : ["saved", "Saved"];
   status.className = `status ${kind}`;
   status.title = `Answers are kept in ${state.table}`;
   if (status.textContent !== text) fill(status, h("span", text));
