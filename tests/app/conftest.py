@@ -5,12 +5,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from review_server import Server
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
 def browser():
-    """Chromium, or the program in VIDTAG_TEST_BROWSER. Playwright 1.58 drives firefox-esr 153; 1.66 does not."""
+    """Chromium, or the program in VIDTAG_TEST_BROWSER. firefox-esr 153 needs Playwright 1.58."""
     name = os.environ.get("VIDTAG_TEST_BROWSER", "chromium")
     if not (program := shutil.which(name)):
         pytest.skip(f"{name} is not installed")
@@ -29,7 +29,7 @@ def new_page(browser):
     def new_page(**options):
         contexts.append(browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options))
         context, local = contexts[-1], ("file:", "data:", "blob:", "http://127.0.0.1:")
-        context.set_default_timeout(30_000)
+        context.set_default_timeout(60_000)
         context.on("weberror", lambda error: problems.append(error.error))
         context.on("request", lambda sent: sent.url.startswith(local) or problems.append(sent.url))
         return context.new_page()

@@ -1,9 +1,11 @@
 """`vidtag review` in a real browser, against the real server."""
 
+import re
 import shutil
 from pathlib import Path
 
 import films
+import pytest
 import tiny_encoder
 from command import json_lines
 from playwright.sync_api import expect
@@ -12,6 +14,13 @@ import vidtag
 from vidtag.labels import read_labels
 
 MARKUP = "<img src=x onerror=fail()> & a name that is long enough to need several lines on a phone"
+ON_SCREEN = """video => {
+    const canvas = new OffscreenCanvas(16, 9).getContext("2d");
+    canvas.drawImage(video, 0, 0, 16, 9);
+    const { data } = canvas.getImageData(4, 3, 10, 5);
+    const mean = channel => data.filter((_, at) => at % 4 === channel).reduce((a, b) => a + b) / 50;
+    return [video.currentTime, ...[0, 1, 2].map(mean)];
+}"""
 
 
 def opened(page, server):
@@ -105,13 +114,27 @@ def test_from_no_labels_to_a_model_that_tag_finds(library, review, new_page, mon
 
 def test_one_video_its_ranges_and_managing_tags(library, review, new_page):
     films.write(library / "old.avi", films.story(), "mpeg4")
+    films.write(library / "long.avi", films.story(shots=(("blue", 70), ("violet", 70))), "mpeg4", rate=1)
     table = Path("tags.csv").read_text().replace("blue-green.mp4,blue;green", "blue-green.mp4,blue;green;red")
     Path("tags.csv").write_text(table)
     server = review("videos", "--features", "classic")
     page = opened(new_page(), server)
     server.settled()
 
-    page.get_by_role("link", name="Videos 13").click()
+    # A long video is converted a part at a time.
+    page.get_by_role("link", name="Videos 14").click()
+    page.get_by_role("article", name="long.avi").locator(".picture").click()
+    for share, part, colour in ((0.9, 60, "violet"), (0.1, 0, "blue")):
+        timeline = page.locator(".timeline").first
+        timeline.click(position={"x": share * timeline.bounding_box()["width"], "y": 10})
+        expect(page.locator("video")).to_have_attribute("src", re.compile(rf"preview\?time={part}#"))
+        page.wait_for_function("() => document.querySelector('video').readyState > 1")
+        time, *pixel = page.locator("video").evaluate(ON_SCREEN)
+        assert (
+            pixel == pytest.approx(films.COLOURS[colour], abs=35) and 0 <= part + time - 140 * share + 1 < 30
+        )
+    page.keyboard.press("Escape")
+
     page.get_by_role("article", name="old.avi").locator(".picture").click()
     player, row = page.locator("video"), page.get_by_role("group", name="red")
     expect(player).to_have_js_property("videoWidth", 160)

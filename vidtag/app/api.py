@@ -17,6 +17,7 @@ from starlette.routing import Route
 
 from vidtag import export
 from vidtag.app import grids, views
+from vidtag.app.decoding import preview_span
 from vidtag.app.labelling import NotSaved, Reply
 from vidtag.app.library import Video
 from vidtag.app.session import Session
@@ -155,7 +156,9 @@ class _Api:
                 return [grids.said_of(session, video, tag, _span(times, video)) for video, times in videos]
             case "preview":
                 video = self._video(given.text("video"))
-                return {"ready": bool(session.decoder.preview(self._file(video), video.bag.digest, 2))}
+                time = given.number("time", 0)
+                file = session.decoder.preview(self._file(video), video.bag, time, patience=2)
+                return {"ready": bool(file), "span": preview_span(video.bag.duration, time)}
         raise HTTPException(404)
 
     def action(self, name: str, given: _Fields) -> object:
@@ -190,18 +193,19 @@ class _Api:
         small = self._thumbnails(digest) if size == "thumbnail" else ()
         if len(small) == len(times):
             return Response(small[keyframe], headers=_KEEP, media_type="image/jpeg")
-        jpeg = self._session.decoder.picture(self._file(video), digest, float(times[keyframe]))
+        jpeg = self._session.decoder.picture(self._file(video), float(times[keyframe]))
         return Response(jpeg, headers=_KEEP, media_type="image/jpeg")
 
     def file(self, request: Request) -> Response:
         video = self._video(request.path_params["video"])
-        if not (media_type := self._session.decoder.media_type(file := self._file(video), video.bag.digest)):
+        if not (media_type := self._session.decoder.media_type(file := self._file(video))):
             raise HTTPException(415, "Browsers cannot play this file. Ask for its preview.")
         return FileResponse(file, media_type=media_type)
 
     def preview(self, request: Request) -> Response:
         video = self._video(request.path_params["video"])
-        if not (file := self._session.decoder.preview(self._file(video), video.bag.digest, 30)):
+        time = _number(request.query_params.get("time", 0))
+        if not (file := self._session.decoder.preview(self._file(video), video.bag, time, patience=30)):
             raise HTTPException(503, "The preview is still being made.")
         return FileResponse(file, media_type="video/mp4")
 
@@ -209,7 +213,7 @@ class _Api:
         if (format := request.query_params.get("format", "")) not in export.FORMATS:
             raise HTTPException(404)
         model, videos = self._tagged(thumbnails=format == "html")
-        context = export.Context(model.tags, list(model.thresholds.values()), Path(), model.trained_on)
+        context = export.Context(model.tags, list(model.thresholds.values()), None, model.trained_on)
         name = f"vidtag-{format}{export.FORMATS[format].extension}"
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         return Response(export.to_bytes(format, videos, context), 200, headers, "application/octet-stream")

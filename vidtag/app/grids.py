@@ -87,7 +87,12 @@ def groups(session: Session) -> list[Data]:
     listed = []
     for names, keyframes in found:
         moments = [_moment(session, stack, number) for number in keyframes[:3]]
-        about = {"name": "".join(names[:1]), "also": names[1:], "videos": len(keyframes), "moments": moments}
+        about = {
+            "name": "".join(names[:1]),
+            "also": names[1:],
+            "videos": len(set(stack.owners[keyframes].tolist())),
+            "moments": moments,
+        }
         listed.append(about | {"video": moments[0]["video"], "time": moments[0]["time"]})
     return listed
 

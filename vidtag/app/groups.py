@@ -16,7 +16,7 @@ class Group(NamedTuple):
     names: list[str]
     """Best first; none without an encoder that reads words."""
     keyframes: np.ndarray
-    """One for each of its videos, the most typical first."""
+    """The most typical of each of its videos, and then the rest."""
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -24,7 +24,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def find_groups(stack: Stack, vocabulary: tuple[list[str], np.ndarray] | None) -> list[Group]:
-    """k-means on keyframes, largest group first. A video is in each group that one of its keyframes is in."""
+    """k-means on keyframes. Groups that fill whole videos come before those of stray frames, such as fades."""
     rng, vectors = np.random.default_rng(0), stack.looks
     sample = vectors[np.sort(rng.permutation(len(vectors))[:_SAMPLE])]
     mean = sample.mean(axis=0) * (1 - 1 / len(sample))  # leaves a lone keyframe its direction
@@ -37,19 +37,21 @@ def find_groups(stack: Stack, vocabulary: tuple[list[str], np.ndarray] | None) -
     for number in np.unique(nearest):
         inside = np.flatnonzero(nearest == number)
         ranked = inside[np.argsort(-likeness[inside, number], kind="stable")]
-        members.append(ranked[np.sort(np.unique(stack.owners[ranked], return_index=True)[1])])
-    members.sort(key=len, reverse=True)
+        firsts = np.sort(np.unique(stack.owners[ranked], return_index=True)[1])
+        members.append(np.append(ranked[firsts], np.delete(ranked, firsts)))
+    sizes = np.diff(stack.offsets)
+    members.sort(
+        key=lambda rows: -np.sum((np.bincount(stack.owners[rows], minlength=len(sizes)) / sizes) ** 2)
+    )
     if vocabulary is None:
         return [Group([], keyframes) for keyframes in members]
     words, directions = vocabulary
-    typical = np.array(
-        [vectors[keyframes[: max(len(keyframes) // 2, 4)]].mean(axis=0) for keyframes in members]
-    )
+    typical = np.array([vectors[rows[:_SAMPLE]].mean(axis=0) for rows in members])
     return list(map(Group, _names(words, (typical - mean / 2) @ directions.T), members))
 
 
 def _spherical_k_means(points: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Unit centres, started by k-means++. Importing scikit-learn's would double the wait for the first page."""
+    """Unit centres, started by k-means++. Importing scikit-learn's would hold up the first page."""
     centres, distances = points[:1], np.full(len(points), np.inf)
     while len(centres) < size:
         distances = np.minimum(distances, np.maximum(1 - points @ centres[-1], 1e-9))

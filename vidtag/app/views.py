@@ -22,6 +22,7 @@ from vidtag.text import printable, tag_key
 
 _TIMELINES = 8
 _MOST_KEYFRAMES = 120
+_ENOUGH_NOES = 10
 _LEVELS = ("untested", "poor", "fair", "good")
 _BIASED = "Figures from chosen examples are biased; the Random feed is a fair check."
 _FORMATS = {
@@ -85,8 +86,13 @@ def _tags(said: Snapshot, fit: Fit, _fits: int) -> list[Data]:
     for number, tag in enumerate(said.tags.values()):
         column, model = fit.column(tag.name), fit.model
         figures = model.figures[column] if model and model.figures and column is not None else {}
-        counts = (figures.get(name, 0) for name in ("examples", "counter_examples"))
-        judged = trust(*counts, *map(figures.get, ("precision", "recall", "ap")))
+        examples, others = (figures.get(name, 0) for name in ("examples", "counter_examples"))
+        tagged = int(tagged_videos(said, fit, tag).sum())
+        if (
+            others >= _ENOUGH_NOES
+        ):  # the noes are the hardest of many, and guessing would do worse than they suggest
+            others = max(others, len(fit.stack.videos) - tagged)
+        judged = trust(examples, others, *map(figures.get, ("precision", "recall", "ap")))
         verdicts = (
             Verdict.of(video, tag.name) for video in said.videos.values() if tag.name not in video.tags
         )
@@ -99,7 +105,7 @@ def _tags(said: Snapshot, fit: Fit, _fits: int) -> list[Data]:
                 "own_threshold": tag.threshold is not None,
                 "yes": yes[tag.name],
                 "no": sum(bool(verdict.ranges) for verdict in verdicts),
-                "videos": int(tagged_videos(said, fit, tag).sum()),
+                "videos": tagged,
                 "trust": {
                     "level": _LEVELS.index(judged.level),
                     "title": judged.words.capitalize(),

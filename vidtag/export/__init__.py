@@ -45,7 +45,8 @@ class Context:
 
     tags: list[str]
     thresholds: list[float]
-    folder: Path
+    folder: Path | None
+    """None for a download, which may land anywhere."""
     labelled: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """`Model.trained_on`: the user's own tags, by the digest of a video."""
 

@@ -163,8 +163,8 @@ def _seconds(times: ArrayLike) -> object:
     return np.round(np.asarray(times, float), 3).tolist()
 
 
-def _url(path: Path, folder: Path) -> str:
+def _url(path: Path, folder: Path | None) -> str:
     """Relative, so that the page and the videos can move together."""
-    if path.absolute().drive != folder.absolute().drive:
+    if folder is None or path.absolute().drive != folder.absolute().drive:
         return path.absolute().as_uri()
     return quote(os.fsencode(Path(os.path.relpath(path, folder)).as_posix()))

@@ -41,12 +41,14 @@ def playable_type(path: Path) -> str | None:
         return media_type if plays else None
 
 
-def write_preview(path: Path, target: Path, heartbeat: Callable[[], None] = lambda: None) -> None:
-    """Write the whole video as an MP4 of H.264 and AAC. A picture that is that already is only copied."""
+def write_preview(
+    path: Path, target: Path, heartbeat: Callable[[], None] = lambda: None, part: Clip | None = None
+) -> None:
+    """Write a video, or a `part` of it, as an MP4 of H.264 and AAC. A whole H.264 picture is only copied."""
     with open_video(path) as (_, film):
-        may_copy = _is_plain(film, ("h264",))
+        may_copy = part is None and _is_plain(film, ("h264",))
     with Cutter(path, _QUALITY, heartbeat=heartbeat) as cutter:
-        cutter.cut(Clip(), lambda _: nullcontext(target), may_copy=may_copy)
+        cutter.cut(part or Clip(), lambda _: nullcontext(target), may_copy=may_copy)
 
 
 def _is_plain(film: VideoStream, codecs: tuple[str, ...]) -> bool:

@@ -37,7 +37,7 @@ export function groupsView(_, signal) {
 export function videosView(query, signal) {
   const [grid, title, problems] = [h(".grid"), h("h1"), h("details.panel")];
   const more = h("button.more", { hidden: true, onclick: () => load(VIDEOS_A_PAGE) }, "Show more");
-  const name = field("file name", "Filter by file name", { type: "search" });
+  const name = h("input", { type: "search", placeholder: "Filter by file name", ariaLabel: "Filter by file name" });
   const tag = h(
     "select",
     { ariaLabel: "Tag" },
@@ -97,7 +97,7 @@ export function searchView(query, signal) {
     [page, pages] = [wanted, found.pages];
     grid.show(found.moments);
     const partly = state.reading ? ` Only ${number(state.videos)} of ${number(state.found)} videos had been read.` : "";
-    note.textContent = (found.note ?? "Mark a few that show the tag, and a few that do not.") + partly;
+    note.textContent = (found.note ?? "Answer a few, then go on to teach the tag.") + partly;
     more.disabled = page + 1 >= pages;
     scrollTo(0, 0);
   }

@@ -116,7 +116,7 @@ export function answerGrid({ tag, whole = () => false, finished, next, signal })
   }
 
   function onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]") || !current()) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || $("dialog[open]") || element.inert || !current()) return;
     const [key, { target }] = [event.key.toLowerCase(), event];
     if (target.matches("input, select") || (target.matches("button, a, summary") && ["enter", " "].includes(key))) return;
     const columns = getComputedStyle(element).gridTemplateColumns.split(" ").length;

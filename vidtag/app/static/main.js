@@ -73,7 +73,7 @@ async function addTag() {
   location.hash = link("tag", { name: findTag(name).name });
 }
 
-const words = field("search", "Search", { type: "search", placeholder: "Search for anything in the videos" });
+const words = field("search", "Search", { type: "search", placeholder: "Search by words" });
 function search() {
   if (!words.value.trim()) return;
   words.entered();

@@ -26,17 +26,31 @@ export function sharpen(image) {
   return image;
 }
 
-/** The browser cannot play the file, so play a copy that the server makes. */
-async function playPreview(id, screen) {
-  if (screen.triedPreview) return screen.say("This browser cannot play the video.");
-  screen.triedPreview = true;
-  screen.say("Making a preview that this browser can play…");
-  try {
-    while (screen.isConnected && !(await get("preview", { video: id })).ready);
-    if (screen.isConnected) screen.load(`/media/${id}/preview`);
-  } catch (error) {
-    screen.say(error.message);
+/** Plays the file itself if the browser can, and otherwise copies that the server makes, a part at a time. */
+function playerOf({ id, duration }, time) {
+  let [converted, waiting] = [false, false];
+  async function convert() {
+    if (waiting) return;
+    converted = waiting = true;
+    screen.stop();
+    screen.say("Making a preview that this browser can play…");
+    try {
+      while (screen.isConnected) {
+        const { ready, span: [start, end] } = await get("preview", { video: id, time: screen.time });
+        const span = [start, end < duration ? end : Infinity];
+        if (!ready || screen.time < start || screen.time >= span[1] || !screen.isConnected) continue;
+        if (end < duration) get("preview", { video: id, time: end }).catch(() => {}); // starts on the next
+        return screen.load(`/media/${id}/preview?time=${start}`, span);
+      }
+    } catch (error) {
+      screen.say(error.message);
+    } finally {
+      waiting = false;
+    }
   }
+  const unplayable = () => (converted ? screen.say("This browser cannot play the video.") : convert());
+  const screen = player(`/media/${id}/file`, time, unplayable, convert);
+  return screen;
 }
 
 /** Seconds, `m:ss` or `h:mm:ss`. */
@@ -132,7 +146,7 @@ export async function openVideo(id, time, tag) {
   const load = () => get("video", { video: id, tag: tag || null });
   let video = await load();
   if ($("dialog.viewer")) return;
-  const screen = player(`/media/${id}/file`, time, () => playPreview(id, screen));
+  const screen = playerOf(video, time);
   const rows = h(".rows.editable");
   const order = [];
 

@@ -64,8 +64,8 @@ function pictures(video, seek) {
 }
 
 function play(video, time) {
-  const screen = player(video.url, time, ({ say }) =>
-    say(
+  const screen = player(video.url, time, () =>
+    screen.say(
       "This browser cannot play the file, or it is no longer where it was beside this page. " +
         `Open it in a video player and go to ${clock(time)}.`,
     ),
@@ -76,7 +76,7 @@ function play(video, time) {
 
 function card(video) {
   const [name, failed] = [fileName(video.name), video.status === "error"];
-  const details = [!failed && clock(video.duration), video.name.slice(0, -name.length), video.labelled && "your labels"];
+  const details = [!failed && clock(video.duration), video.name.slice(0, -name.length), video.labelled && "has labels of yours"];
   const seek = (time) => play(video, time);
   return h(
     "article.card.panel",

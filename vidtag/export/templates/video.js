@@ -2,16 +2,20 @@
 
 import { clock, h, percent, svg, tinted } from "./dom.js";
 
-/** A player that starts at `time`. If the browser cannot show the picture, `unplayable(player)` is called. */
-export function player(url, time, unplayable) {
+/**
+ * A player that starts at `time`. If the browser cannot show the picture, `unplayable()` is called.
+ * What is loaded may be only a span of the video; to go beyond that, `elsewhere()` is called.
+ */
+export function player(url, time, unplayable, elsewhere = () => {}) {
   const video = h("video", { controls: true, playsInline: true });
   const note = h("p", { role: "status", hidden: true });
+  let [start, end] = [0, Infinity];
   const element = Object.assign(h(".player", video, note), {
     video,
     time,
-    load(source) {
-      note.hidden = true;
-      video.src = `${source}#t=${element.time.toFixed(3)}`;
+    load(source, span = [0, Infinity]) {
+      [[start, end], note.hidden] = [span, true];
+      video.src = `${source}#t=${(element.time - start).toFixed(3)}`;
       video.play().catch(() => {}); // the error event reports what matters
     },
     say(text) {
@@ -19,7 +23,8 @@ export function player(url, time, unplayable) {
     },
     seek(to) {
       element.time = to;
-      if (video.readyState) video.currentTime = to;
+      if (to < start || to >= end) elsewhere();
+      else if (video.readyState) video.currentTime = to - start;
     },
     stop() {
       video.removeAttribute("src");
@@ -28,20 +33,23 @@ export function player(url, time, unplayable) {
   });
   const fail = () => {
     element.stop();
-    unplayable(element);
+    unplayable();
   };
   video.onerror = fail;
-  // A browser that knows only the sound's codec plays on without a picture.
-  video.onloadedmetadata = () => video.videoWidth || fail();
-  video.ontimeupdate = () => video.readyState && (element.time = video.currentTime);
+  video.onloadedmetadata = () => {
+    if (!video.videoWidth) return fail(); // a browser that knows only the sound's codec plays on
+    if (Math.abs(start + video.currentTime - element.time) > 0.1) element.seek(element.time);
+  };
+  video.ontimeupdate = () => video.readyState && (element.time = start + video.currentTime);
+  video.onended = () => end < Infinity && element.seek(end);
   element.load(url);
   return element;
 }
 
 /** Move the line on the timelines inside `element` as the video plays. */
-export function showPlayhead(element, { video }, duration) {
-  video.addEventListener("timeupdate", () => {
-    element.style.setProperty("--playhead", `${(100 * video.currentTime) / duration}%`);
+export function showPlayhead(element, screen, duration) {
+  screen.video.addEventListener("timeupdate", () => {
+    element.style.setProperty("--playhead", `${(100 * screen.time) / duration}%`);
   });
 }
 
