@@ -55,7 +55,7 @@ def examples(stack: Stack, tags: Sequence[Tag], said: Sequence[dict[int, Verdict
 def teach(
     pool: Dataset, test: Dataset, feed: str, rounds: int, draw: int, named: bool, moments: bool
 ) -> list[float]:
-    """The mAP before the first screen and after each. A tag without a telling name starts with one example."""
+    """The mAP before the first screen and after each. A tag that is not `named` starts with one example."""
     rng, stacker = np.random.default_rng(draw), Stacker(pool.features)
     for path, bag in zip(pool.paths, pool.bags, strict=True):
         stacker.add(path, bag)

@@ -24,7 +24,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def find_groups(stack: Stack, vocabulary: tuple[list[str], np.ndarray] | None) -> list[Group]:
-    """k-means on keyframes. Groups that fill whole videos come before those of stray frames, such as fades."""
+    """k-means on keyframes. Groups that fill whole videos come before those of stray frames."""
     rng, vectors = np.random.default_rng(0), stack.looks
     sample = vectors[np.sort(rng.permutation(len(vectors))[:_SAMPLE])]
     mean = sample.mean(axis=0) * (1 - 1 / len(sample))  # leaves a lone keyframe its direction

@@ -207,7 +207,7 @@ class LiveModel:
             self._inherited = self._keeper.inherited(labelled, bags, library.features)
         said, model = self._labelling.said, last.model
         examples = self._examples(said, stack)
-        if said is not last.said or len(examples) != self._examples_fitted:
+        if model is None or said is not last.said or len(examples) != self._examples_fitted:
             model = self._fit_all(list(said.tags.values()), examples) if said.tags and stack.videos else None
             self._examples_fitted = len(examples)
         try:
