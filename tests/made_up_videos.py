@@ -58,12 +58,16 @@ def joined(parts):
 def names(subjects):
     """Tag j is named after `subjects[j]`, with a general word."""
     axes = np.eye(WIDTH, dtype=np.float32)
-    return "siglip2", Names(axes[:, list(subjects)], np.full(len(subjects), 0.7), axes[:, :SUBJECTS], 32, 0.075)
+    return "siglip2", Names(
+        axes[:, list(subjects)], np.full(len(subjects), 0.7), axes[:, :SUBJECTS], 32, 0.075
+    )
 
 
 def bag_of(rng, shows, digest):
     """A second for each of `shows`: "a", "b", both or neither, in the `moments` track."""
-    vectors = rng.normal(0, 0.3, (len(shows), 8)) + 3 * np.array([["a" in s, "b" in s] for s in shows]).repeat(4, 1)
+    vectors = rng.normal(0, 0.3, (len(shows), 8)) + 3 * np.array(
+        [["a" in s, "b" in s] for s in shows]
+    ).repeat(4, 1)
     tracks = tracks_of(moments=vectors)
     return Bag("ok", digest=digest, duration=len(shows), keyframes=tracks["moments"].timeline, tracks=tracks)
 

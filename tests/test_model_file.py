@@ -9,10 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from made_up_videos import timeline
 from safetensors.numpy import save_file
 
 import vidtag
 from vidtag import model_file
+from vidtag.bags import Bag, Track
+from vidtag.features import blocks
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"
@@ -76,13 +79,20 @@ def test_a_newer_format_says_so(model_path, tmp_path, monkeypatch):
         vidtag.load(tmp_path / "m.vidtag")
 
 
-def test_a_version_1_model_gives_its_scores():
+def test_a_version_1_model_gives_its_scores(tmp_path):
     """Never make these two files again: they stand for the models that users have."""
     model, expected = vidtag.load(DATA / "version1.vidtag"), np.load(DATA / "version1.npz")
     assert model.tags == ["astronaut", "cat", "coffee", "galaxies", "rocket"]
-    video, keyframes = model.predictor.predict(expected["bag"])
-    np.testing.assert_allclose(video, expected["video"], rtol=1e-3)
-    np.testing.assert_allclose(keyframes, expected["keyframes"], rtol=1e-3)
+    vectors, keyframes = expected["bag"], timeline(len(expected["bag"]))
+    tracks = {name: Track(vectors[:, block], keyframes) for name, block in blocks(model.features).items()}
+    model.save(tmp_path / "again.vidtag")
+    for each in (model, vidtag.load(tmp_path / "again.vidtag")):
+        found = each.predict(Bag("ok", keyframes=keyframes, tracks=tracks))
+        np.testing.assert_allclose(found.scores, expected["video"], rtol=1e-3)
+        np.testing.assert_allclose(found.keyframes, expected["keyframes"], rtol=1e-3)
+        assert (each.trained_on, each.figures) == (model.trained_on, model.figures) and len(
+            each.trained_on
+        ) == 24
     scores = model.tag(ROOT / "sample_videos" / "unseen.mp4").scores
     np.testing.assert_allclose(list(scores.values()), expected["unseen"], atol=0.02)
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-FEATURES = "classic+siglip"
 LEARNER = "relaxed-mil"
 MODEL = Path("models/default.vidtag")
 

@@ -24,7 +24,9 @@ def plain_stack(tags, **parts):
 
 @given(st.floats(-8, 8), st.floats(-8, 8), st.floats(0, 1))
 def test_rivalry_is_the_marginal_of_two_tags_with_that_lift(first, second, lift):
-    joint = {ys: np.exp(np.dot(ys, (first, second))) * (lift if all(ys) else 1) for ys in product((0, 1), repeat=2)}
+    joint = {
+        ys: np.exp(np.dot(ys, (first, second))) * (lift if all(ys) else 1) for ys in product((0, 1), repeat=2)
+    }
     expected = np.log((joint[1, 0] + joint[1, 1]) / (joint[0, 0] + joint[0, 1]))
     stack = plain_stack(2, lift=lift * (1 - np.eye(2)))
     assert stack.logits(np.array([[[first, second]]]))[0, 0] == pytest.approx(expected, abs=1e-6)
@@ -34,12 +36,17 @@ def test_rivalry_is_the_marginal_of_two_tags_with_that_lift(first, second, lift)
 def test_doubt_scales_the_probability_by_a_bounded_amount(logit, doubt):
     stack = plain_stack(1, novelty=Linear(np.zeros((1, 1)), np.array([doubt])))
     (found,) = stack.probabilities([np.full((2, 1, 1), logit)])
-    assert found == pytest.approx(np.exp(-np.clip(doubt, 0, stack.most_doubt)) / (1 + np.exp(-logit)), abs=1e-6)
+    assert found == pytest.approx(
+        np.exp(-np.clip(doubt, 0, stack.most_doubt)) / (1 + np.exp(-logit)), abs=1e-6
+    )
 
 
 @given(st.lists(st.lists(st.floats(-9, 9), min_size=2, max_size=6), min_size=1, max_size=4))
 def test_pooling_is_a_power_mean_of_the_odds(videos):
-    odds = [np.sqrt(0.8 * np.exp(2 * whole) + 0.2 * np.mean(np.exp(2 * np.array(rest)))) for whole, *rest in videos]
+    odds = [
+        np.sqrt(0.8 * np.exp(2 * whole) + 0.2 * np.mean(np.exp(2 * np.array(rest))))
+        for whole, *rest in videos
+    ]
     found = plain_stack(1).probabilities([np.reshape(rows, (-1, 1, 1)) for rows in videos])
     np.testing.assert_allclose(found[:, 0], np.divide(odds, np.add(odds, 1)), rtol=1e-6)
 
@@ -57,7 +64,13 @@ def test_the_gradient_is_that_of_the_objective(monkeypatch, tags):
     monkeypatch.setattr(stacking, "minimize", minimize)
     Y = np.vstack([np.eye(tags), np.eye(tags), rng.choice([0, 1, np.nan], (1, tags), p=[0.6, 0.2, 0.2])])
     evidence = [rng.normal(size=(rng.integers(2, 5), 2, tags)) for _ in Y]
-    stacking.fit_stack(evidence, Y, np.arange(len(Y)) // 2, np.array([stacking.Kind.MAIN, stacking.Kind.NAME]), np.ones(tags, bool))
+    stacking.fit_stack(
+        evidence,
+        Y,
+        np.arange(len(Y)) // 2,
+        np.array([stacking.Kind.MAIN, stacking.Kind.NAME]),
+        np.ones(tags, bool),
+    )
     assert checked == [True]
 
 
@@ -80,9 +93,14 @@ def test_resampling_averages_whatever_covers_a_moment(seed):
         np.testing.assert_allclose(found, covering.mean(axis=0) if len(covering) else np.nan, atol=1e-5)
 
 
-@pytest.mark.parametrize(("start", "end", "rows"), [(0, 4, [0, 1]), (1.5, 5.5, [1, 2]), (2.5, 2.6, [1]), (5, 5, [2])])
+@pytest.mark.parametrize(
+    ("start", "end", "rows"), [(0, 4, [0, 1]), (1.5, 5.5, [1, 2]), (2.5, 2.6, [1]), (5, 5, [2])]
+)
 def test_an_excerpt_holds_the_instances_of_its_time(start, end, rows):
-    tracks = {"a": Track(np.arange(4)[:, None], timeline(4, 2)), "b": Track(np.zeros((1, 1)), timeline(1, 0.1))}
+    tracks = {
+        "a": Track(np.arange(4)[:, None], timeline(4, 2)),
+        "b": Track(np.zeros((1, 1)), timeline(1, 0.1)),
+    }
     part = excerpt(tracks, start, end)
     assert part["a"].vectors.ravel().tolist() == rows and ("b" in part) == (start == 0)
 

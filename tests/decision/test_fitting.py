@@ -19,7 +19,9 @@ def rng():
 
 def fit(videos, Y, features=("histogram", "siglip2"), groups=None, **options):
     groups = np.arange(len(Y)) if groups is None else groups
-    return fitting.fit(RelaxedMIL(), videos, np.asarray(Y, float).reshape(len(Y), -1), groups, features, **options)
+    return fitting.fit(
+        RelaxedMIL(), videos, np.asarray(Y, float).reshape(len(Y), -1), groups, features, **options
+    )
 
 
 def predict(fitted, video):
@@ -52,7 +54,9 @@ def test_no_example_one_and_two_are_neighbours(rng):
     test, Y = clips(rng, 4, 20, strength=0.16)
     for each in (0, 1, 2):
         videos, labels = clips(rng, 4, each, strength=0.16)
-        fitted = fitting.fit(RelaxedMIL(), videos, labels, np.arange(4 * each), ALL[:2], names=names(range(4)))
+        fitted = fitting.fit(
+            RelaxedMIL(), videos, labels, np.arange(4 * each), ALL[:2], names=names(range(4))
+        )
         assert np.mean(chosen(fitted, test) == Y) > 0.95
         assert np.isnan(fitted.held_out).all() == (each < 2)
 
@@ -133,7 +137,10 @@ def test_unknown_labels_are_neither_examples_nor_counter_examples(rng):
     Y[:9, 0] = np.nan
     test, truth = clips(rng, 3, 10)
     assert np.mean(chosen(fit(videos, Y), test) == truth) > 0.95
-    assert scores(fit(videos, np.nan_to_num(Y)), test)[:10, 0].mean() < scores(fit(videos, Y), test)[:10, 0].mean() - 0.2
+    assert (
+        scores(fit(videos, np.nan_to_num(Y)), test)[:10, 0].mean()
+        < scores(fit(videos, Y), test)[:10, 0].mean() - 0.2
+    )
 
 
 def test_a_tag_confined_to_one_group_is_learned_but_not_claimed(rng):
@@ -189,7 +196,9 @@ def test_odds_do_not_grow_with_length_alone(rng):
 def test_training_on_videos_where_the_tag_is_a_tenth(rng):
     def videos(each):
         subjects = np.repeat(np.arange(3), each)
-        return [joined([clip(rng, s), *(stranger(rng) for _ in range(9))]) for s in subjects], np.eye(3)[subjects]
+        return [joined([clip(rng, s), *(stranger(rng) for _ in range(9))]) for s in subjects], np.eye(3)[
+            subjects
+        ]
 
     fitted, (test, Y) = fit(*videos(10), names=names(range(70, 73))), videos(10)
     assert np.mean(chosen(fitted, test) == Y) > 0.95

@@ -50,7 +50,11 @@ def test_a_new_video_gets_a_range_for_each_visit(model):
 
 @pytest.mark.parametrize(
     ("curve", "steady", "starts"),
-    [([0.8, 0.999, 0.8, 0.99], True, [1, 3]), ([0.8, 0.999, 0.8, 0.99], False, [0]), ([0.8, 0.99, 0.8, 0.9], True, [0])],
+    [
+        ([0.8, 0.999, 0.8, 0.99], True, [1, 3]),
+        ([0.8, 0.999, 0.8, 0.99], False, [0]),
+        ([0.8, 0.99, 0.8, 0.9], True, [0]),
+    ],
 )
 def test_before_a_fixed_camera_a_range_stands_out_from_the_scene(curve, steady, starts):
     moments = timeline(4)
@@ -60,7 +64,9 @@ def test_before_a_fixed_camera_a_range_stands_out_from_the_scene(curve, steady, 
 
 
 def test_a_guess_never_replaces_a_label(rng, tmp_path):
-    fit(dataset_of(rng, [(["b"] * 3, ["a", "rare"]), (["a"] * 3, []), *PLAIN * 2, *EMPTY])).save(tmp_path / "m")
+    fit(dataset_of(rng, [(["b"] * 3, ["a", "rare"]), (["a"] * 3, []), *PLAIN * 2, *EMPTY])).save(
+        tmp_path / "m"
+    )
     model = vidtag.load(tmp_path / "m")
     labelled, untagged = result(model, ["b"] * 3, "0"), result(model, ["a"] * 3, "1")
     assert (labelled.source, labelled.tags) == ("label", ["a", "rare"])
@@ -75,7 +81,9 @@ def test_guesses_fill_only_what_was_left_unsaid(rng):
         {"complete": False, "ranges": (TimeRange("a", 0, 3, False),)},
         {"complete": False, "ranges": (TimeRange("a", 0, 1, False),)},
     ]
-    model = fit(dataset_of(rng, [(["b"] * 3, [], each) for each in said] + PLAIN + EMPTY + [(["ab"] * 3, "ab")] * 3))
+    model = fit(
+        dataset_of(rng, [(["b"] * 3, [], each) for each in said] + PLAIN + EMPTY + [(["ab"] * 3, "ab")] * 3)
+    )
     assert [result(model, ["ab"] * 3, digest).tags for digest in "012"] == [["b"]] * 3
     assert ("a", 1, 3) in ranges(result(model, ["ab"] * 3, "3"))
 
@@ -88,7 +96,9 @@ def test_labelled_ranges_come_back_as_they_were_given(rng):
 def test_the_test_split_keeps_its_labels_too(library):
     rows = Path("tags.csv").read_text().splitlines()[1:]
     name = rows[0].split(",")[0]
-    Path("tags.csv").write_text("\n".join(["file,tags,split", f"{name},odd,test", *(f"{r},train" for r in rows[1:])]))
+    Path("tags.csv").write_text(
+        "\n".join(["file,tags,split", f"{name},odd,test", *(f"{r},train" for r in rows[1:])])
+    )
     model = vidtag.train("videos", "tags.csv", features="classic")
     found = model.tag(shutil.copy(library / name, "copy.mp4"))
     assert (found.source, found.tags, len(model.trained_on)) == ("label", ["odd"], len(rows) - 1)

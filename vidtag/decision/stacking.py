@@ -27,7 +27,8 @@ class Kind(IntEnum):
 PRIOR_WEIGHTS = np.array([1.2, 0.0, 0.7, 0.3, 0.0])
 """By `Kind`. A name is in log odds already; the other scores are in standard deviations."""
 SHARED_SPREAD = 0.5
-"""How far the weight, or bias, that the tags share may be from its prior."""
+"""How far a weight that the tags share may be from its prior."""
+BIAS_SPREAD = 1.5
 OWN_SPREAD = 0.12
 """How far a tag's own usually is from the shared one. The prior is Cauchy's, so a few may be far."""
 WIDEST_GAP = 8
@@ -38,6 +39,8 @@ EXAMPLE_SPREAD = 1.5
 """A tag's examples vary so much more in their likeness to it than other videos do."""
 DOUBTED = 1.5
 """Over the square of the number of other kinds seen: the share of a tag's videos that doubt may touch."""
+NEAREST = 0.85
+"""A stranger comes at most this share of the way from the other videos to the examples."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ def fit_stack(
     # A tag with no example is left to its name.
     n_kinds, taught = len(kinds), (Y == 1).any(axis=0)
     prior = np.append(PRIOR_WEIGHTS[kinds], 0)[:, None]
+    variances = np.append(np.full(n_kinds, SHARED_SPREAD), BIAS_SPREAD)[:, None] ** 2
     start = np.where(taught, prior, np.append(is_name, 0)[:, None])
     if not is_name.any():  # Laplace's rule of succession
         start[-1] = np.where(taught, 0, -np.log((Y == 0).sum(axis=0) + 1))
@@ -96,8 +100,8 @@ def fit_stack(
         offsets = (own - shared) * taught
         pull = 2 * offsets / (OWN_SPREAD**2 + offsets**2)
         loss += np.log1p((offsets / OWN_SPREAD) ** 2).sum()
-        loss += np.sum((shared - prior) ** 2) / (2 * SHARED_SPREAD**2)
-        shared_gradient = (shared - prior) / SHARED_SPREAD**2 - pull.sum(axis=1, keepdims=True)
+        loss += np.sum((shared - prior) ** 2 / variances) / 2
+        shared_gradient = (shared - prior) / variances - pull.sum(axis=1, keepdims=True)
         return loss, np.hstack([shared_gradient, (gradient + pull) * taught]).ravel()
 
     first = np.hstack([prior, start])
@@ -182,7 +186,7 @@ def _novelty(whole: np.ndarray, Y: np.ndarray, classes: _Classes, kinds: np.ndar
 
     other_tags = (positive.T.astype(np.float32) @ negative > 0).sum(axis=0)
     kinds_seen = other_tags + negative[~positive.any(axis=1)].sum(axis=0)
-    lowest = gap + spread * ndtri(DOUBTED / np.maximum(kinds_seen, 2) ** 2)
+    lowest = np.minimum(gap + spread * ndtri(DOUBTED / np.maximum(kinds_seen, 2) ** 2), NEAREST * gap)
     return Linear(-slope * weights, slope * (lowest + (weights * classes.without).sum(axis=0)))
 
 
