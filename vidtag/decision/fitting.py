@@ -1,42 +1,28 @@
-"""Fit the decision model around any learner: held-out scores, the choice of tracks, and thresholds."""
+"""Fit the decision model around any learner: which tracks to use, their weights, and the thresholds."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from vidtag.bags import Timeline, Track
-from vidtag.decision.folds import N_FOLDS, Fold, held_out, make_folds, tested_pairs
-from vidtag.decision.moments import Tracks, View
-from vidtag.decision.predictor import Predictor, Scores, Source, line_up
+from vidtag.bags import Timeline
+from vidtag.decision.evidence import Evidence, Learner, Training, fit_view
+from vidtag.decision.folds import N_FOLDS, held_out, make_folds, tested_pairs
+from vidtag.decision.moments import CLOSEUPS, Tracks, View
+from vidtag.decision.predictor import Predictor, Stack, line_up
 from vidtag.decision.stacking import Kind, fit_stack
-from vidtag.decision.words import Names, fit_examples, untrained
+from vidtag.decision.words import Names, untrained
+from vidtag.errors import VidtagError
 from vidtag.features import CLASSIC
-from vidtag.features.encoders.published import PUBLISHED
-from vidtag.scoring import Scorer
 
-CLOSEUPS = "closeups"
-UNTESTED_SHARE = 0.5
-"""A score that could not be held out counts this much of what it is when trained on."""
 PROOF = 3.0
 """The fall in held-out log loss for which another track is worth its cost: a likelihood ratio of 20."""
-THRESHOLDS = (0.3, 0.5)
+LEAST_THRESHOLD = 0.3
+"""A weak tag would reach its best F1 by being given to most videos."""
 
 _THREADS = ThreadpoolController()
-
-
-class Learner(Protocol):
-    def cross_fit(
-        self,
-        bags: Sequence[np.ndarray],
-        Y: np.ndarray,
-        groups: np.ndarray,
-        folds: Sequence[Fold],
-        *,
-        embedding: bool,
-    ) -> tuple[Scorer, list[Scores]]: ...
+_ONE_MOMENT = Timeline(np.zeros(1), np.array([[0.0, 1.0]]), np.zeros(1, int))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +33,6 @@ class Fitted:
     """(videos, tags) probabilities from scorers and weights that saw nothing of the video's group, or NaN."""
     reliance: dict[View | None, np.ndarray]
     """(tags,) the share of each view in telling a tag's videos from the others. None is the name."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Evidence:
-    """A source, with each training video's track and held-out scores."""
-
-    source: Source
-    kinds: tuple[Kind, ...]
-    tracks: Sequence[Track | None]
-    scores: Sequence[Scores | None]
 
 
 def fit(
@@ -81,48 +57,108 @@ def fit(
         return Fitted(untrained(names[1], view), ones / 2, np.full(Y.shape, np.nan), {None: ones})
     folds = make_folds(Y, groups, N_FOLDS, seed)
     tested = tested_pairs(Y, folds)
+    # A tag with no counter-example is still tested, by its likeness to the other examples.
     scored = tested | ((Y == 1).sum(axis=0) > 1) & ~(Y == 0).any(axis=0) & bool(folds)
     if not (scored & (Y == 1)).any():  # each tag is within one group: split them to weigh, but claim nothing
         groups, scored = np.arange(len(Y)), np.zeros_like(scored)
         folds = make_folds(Y, groups, N_FOLDS, seed)
     with _THREADS.limit(limits=1):  # linear algebra rounds differently on several threads
-        training = _Training(learner, videos, Y, groups, folds, names)
-        views = training.choose(features, scored) if select else _views(features, names)
-        parts, evidence, kinds = training.evidence(views)
-        stack = fit_stack(evidence, Y, groups, kinds, training.tested)
-        probabilities = np.where(scored, training.probabilities(views), np.nan)
-
-    whole = np.array([np.where(np.isnan(rows[0]), stack.absent, rows[0]) for rows in evidence])
-    sway = np.maximum(stack.odds.weights * np.einsum("nkt,nt->kt", whole - stack.absent, Y == 1), 0)
-    sway = np.where((Y == 1).any(axis=0), sway, (kinds == Kind.NAME)[:, None])
-    sway /= np.maximum(sway.sum(axis=0), 1e-9)
-    owners = [
-        None if kind in (Kind.NAME, Kind.CONTRAST) else part.source.view
-        for part in parts
-        for kind in part.kinds
-    ]
-    reliance = {view: sway[[owner == view for owner in owners]].sum(axis=0) for view in owners}
-    predictor = Predictor(tuple(part.source for part in parts), stack)
+        fitter = _Fitter(learner, Training(videos, Y, groups, folds), features, names)
+        chosen = _select(fitter, scored) if select else features
+        parts, rows, kinds = fitter.evidence(chosen)
+        stack = fit_stack(rows, Y, groups, kinds, fitter.tested)
+        probabilities = np.where(scored, fitter.probabilities(chosen), np.nan)
     return Fitted(
-        predictor, _thresholds(np.where(np.isnan(Y), np.nan, probabilities), Y), probabilities, reliance
+        Predictor(tuple(part.source for part in parts), stack),
+        _thresholds(np.where(np.isnan(Y), np.nan, probabilities), Y),
+        probabilities,
+        _reliance(stack, parts, rows, Y == 1),
     )
 
 
-def _views(features: Collection[str], names: tuple[str, Names] | None) -> tuple[View, ...]:
-    """Colour and texture are learned together. Close-ups count with their pictures, and alone."""
-    classic = tuple(name for name in features if name in CLASSIC)
-    host = names[0] if names and names[0] in features and CLOSEUPS in features else None
-    single = [name for name in features if name not in classic and not (host and name == CLOSEUPS)]
-    return (
-        *[View(classic)] * bool(classic),
-        *(View((name,), CLOSEUPS if name == host else None) for name in single),
-        *[View((CLOSEUPS,))] * bool(host),
-    )
+class _Fitter:
+    """Held-out scores for any subset of the features. Each learner is fitted once, however many are tried."""
+
+    def __init__(
+        self, learner: Learner, data: Training, features: Sequence[str], names: tuple[str, Names] | None
+    ) -> None:
+        self.learner, self.data, self.features = learner, data, features
+        self.word_track, self.names = (names[0], names[1]) if names else ("", None)
+        self.tested = (tested_pairs(data.Y, data.folds) & (data.Y == 1)).any(axis=0)
+        self._sources: dict[View, list[Evidence]] = {}
+        self._probabilities: dict[frozenset[str], np.ndarray] = {}
+
+    def views(self, chosen: Collection[str]) -> list[View]:
+        """Colour and texture are learned together. Close-ups count with their pictures, and alone."""
+        ordered = [name for name in self.features if name in chosen]
+        classic = tuple(name for name in ordered if name in CLASSIC)
+        closeups = {self.word_track: CLOSEUPS} if CLOSEUPS in ordered else {}
+        single = [View((name,), closeups.get(name)) for name in ordered if name not in classic]
+        return [View(classic), *single] if classic else single
+
+    def evidence(self, chosen: Collection[str]) -> tuple[list[Evidence], list[np.ndarray], np.ndarray]:
+        """The sources, each video's rows of evidence, and the kind of each column."""
+        parts = []
+        for view in self.views(chosen):
+            if view not in self._sources:
+                names = self.names if view.tracks[0] == self.word_track else None
+                self._sources[view] = fit_view(self.learner, self.data, view, names)
+            parts += self._sources[view]
+        if not parts:
+            raise VidtagError(f"No video has {' or '.join(self.features)} to learn from. Use other features.")
+        sources, kinds = [part.source for part in parts], np.concatenate([part.kinds for part in parts])
+        if Kind.MAIN not in kinds:
+            kinds[:] = Kind.MAIN
+        rows = []
+        for row, video in enumerate(self.data.videos):
+            tracks, scores = [part.tracks[row] for part in parts], [part.scores[row] for part in parts]
+            timeline = next(iter(video.values())).timeline if video else _ONE_MOMENT
+            rows.append(line_up(sources, tracks, scores, self.data.Y.shape[1], timeline)[1])
+        return parts, rows, kinds
+
+    def probabilities(self, chosen: Collection[str]) -> np.ndarray:
+        """(videos, tags) from weights that are held out as well."""
+        if (key := frozenset(chosen)) not in self._probabilities:
+            (_, rows, kinds), Y, groups = self.evidence(chosen), self.data.Y, self.data.groups
+
+            def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+                stack = fit_stack([rows[i] for i in train], Y[train], groups[train], kinds, self.tested)
+                return stack.probabilities([rows[i] for i in test])
+
+            found: dict[int, np.ndarray] = held_out(self.data.folds, predict)
+            unknown = np.full(Y.shape[1], np.nan)
+            self._probabilities[key] = np.array([found.get(row, unknown) for row in range(len(Y))])
+        return self._probabilities[key]
 
 
-def _is_embedding(view: View) -> bool:
-    """Whether its vectors are a picture encoder's."""
-    return view.tracks[0] == CLOSEUPS or (view.tracks[0] in PUBLISHED and view.tracks[0] != "sound")
+def _select(fitter: _Fitter, scored: np.ndarray) -> set[str]:
+    """Forward selection: start with the best kind of track, and add others while they prove themselves.
+
+    The encoders' pictures need only do no harm, and stay if some tag has nothing but its name to go by.
+    """
+    Y, group_of = fitter.data.Y, np.unique(fitter.data.groups, return_inverse=True)[1]
+    views = fitter.views({name for video in fitter.data.videos for name in video})
+    pictures = {view.tracks[0] for view in views if view.is_embedding} - {CLOSEUPS}
+    kinds = [kind for kind in (pictures, *(set(view.tracks) - pictures for view in views)) if kind]
+
+    def losses(chosen: set[str]) -> np.ndarray:
+        p = np.clip(fitter.probabilities(chosen), 1e-4, 1 - 1e-4)
+        return np.bincount(
+            group_of, -np.nansum(Y * np.log(p) + (1 - Y) * np.log(1 - p), axis=1, where=scored)
+        )
+
+    def proof(kind: set[str], rest: set[str]) -> float:
+        """What it gains, less its cost and, as it may only have learned scenes, a standard error."""
+        gains = losses(rest) - losses(rest | kind)
+        error = 0 if kind <= {*pictures, CLOSEUPS} else np.sqrt(len(gains)) * gains.std()
+        return gains.sum() - PROOF * (kind != pictures) - error
+
+    firsts = [kind for kind in kinds if kind != {CLOSEUPS}]
+    firsts = firsts if (scored & (Y == 1)).any(axis=0).all() else firsts[:1]
+    chosen = min(firsts, key=lambda kind: losses(kind).sum() + PROOF * (kind != pictures))
+    while proved := [kind for kind in kinds if not kind & chosen and proof(kind, chosen) > 0]:
+        chosen = chosen | max(proved, key=lambda kind: proof(kind, chosen))
+    return chosen
 
 
 def _thresholds(probabilities: np.ndarray, Y: np.ndarray) -> np.ndarray:
@@ -130,168 +166,20 @@ def _thresholds(probabilities: np.ndarray, Y: np.ndarray) -> np.ndarray:
     ranked = -np.sort(-np.nan_to_num(probabilities), axis=0)
     halves = ranked.cumsum(axis=0) / (np.arange(1, len(Y) + 1)[:, None] + ranked.sum(axis=0))
     tested = ((Y == 1) & ~np.isnan(probabilities)).any(axis=0) & (Y == 0).any(axis=0)
-    return np.where(tested, np.clip(halves.max(axis=0), *THRESHOLDS), THRESHOLDS[1])
+    return np.where(tested, np.clip(halves.max(axis=0), LEAST_THRESHOLD, 0.5), 0.5)
 
 
-class _Training:
-    """Held-out scores for any set of views. Each learner is fitted once, however many sets are tried."""
-
-    def __init__(
-        self,
-        learner: Learner,
-        videos: Sequence[Tracks],
-        Y: np.ndarray,
-        groups: np.ndarray,
-        folds: list[Fold],
-        names: tuple[str, Names] | None,
-    ) -> None:
-        self.learner, self.videos, self.Y = learner, videos, Y
-        self.groups, self.folds, self.names = groups, folds, names
-        self.tested = (tested_pairs(Y, folds) & (Y == 1)).any(axis=0)
-        self._sources: dict[View, list[_Evidence]] = {}
-        self._probabilities: dict[tuple[View, ...], np.ndarray] = {}
-
-    def choose(self, features: Sequence[str], scored: np.ndarray) -> tuple[View, ...]:
-        """Stepwise selection: start with the best kind of track, and add others while they prove themselves.
-
-        The encoders' pictures need only do no harm, and stay if some tag has nothing but its name to go by.
-        """
-        found = set().union(*self.videos)
-        pictures = {name for name in features if _is_embedding(View((name,))) and name != CLOSEUPS}
-        others = [set(view.tracks) - pictures for view in _views(features, None)]
-        others = [kind for kind in others if kind and kind <= found]
-
-        def views(chosen: set[str]) -> tuple[View, ...]:
-            return _views([name for name in features if name in chosen], self.names)
-
-        def losses(chosen: set[str]) -> np.ndarray:
-            p = np.clip(self.probabilities(views(chosen)), 1e-4, 1 - 1e-4)
-            each = -np.nansum(self.Y * np.log(p) + (1 - self.Y) * np.log(1 - p), axis=1, where=scored)
-            return np.bincount(np.unique(self.groups, return_inverse=True)[1], each)
-
-        def proof(kind: set[str], rest: set[str]) -> float:
-            """What it gains, less its cost and, as it may only have learned scenes, a standard error."""
-            gains = losses(rest) - losses(rest | kind)
-            error = 0 if kind <= {*pictures, CLOSEUPS} else np.sqrt(len(gains)) * gains.std()
-            return gains.sum() - PROOF * (kind != pictures) - error
-
-        kinds = [pictures, *others] if pictures else others
-        firsts = kinds if (scored & (self.Y == 1)).any(axis=0).all() else kinds[:1]
-        chosen = min(firsts, key=lambda kind: losses(kind).sum() + PROOF * (kind != pictures))
-        while proved := [kind for kind in kinds if not kind & chosen and proof(kind, chosen) > 0]:
-            chosen = chosen | max(proved, key=lambda kind: proof(kind, chosen))
-        return views(chosen)
-
-    def probabilities(self, views: tuple[View, ...]) -> np.ndarray:
-        """(videos, tags) from weights that are held out as well."""
-        if views not in self._probabilities:
-            _, evidence, kinds = self.evidence(views)
-
-            def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-                stack = fit_stack(
-                    [evidence[row] for row in train], self.Y[train], self.groups[train], kinds, self.tested
-                )
-                return stack.probabilities([evidence[row] for row in test])
-
-            self._probabilities[views] = probabilities = np.full(self.Y.shape, np.nan)
-            for row, found in held_out(self.folds, predict).items():
-                probabilities[row] = found
-        return self._probabilities[views]
-
-    def evidence(self, views: Sequence[View]) -> tuple[list[_Evidence], list[np.ndarray], np.ndarray]:
-        """The views' sources, each video's rows of evidence, and the kind of each column."""
-        for view in views:
-            if view not in self._sources:
-                self._sources[view] = self._fit_view(view)
-        parts = [part for view in views for part in self._sources[view]]
-        sources, kinds = [part.source for part in parts], np.concatenate([part.kinds for part in parts])
-        if Kind.MAIN not in kinds:
-            kinds[:] = Kind.MAIN
-        evidence = []
-        for row, video in enumerate(self.videos):
-            tracks, scores = [part.tracks[row] for part in parts], [part.scores[row] for part in parts]
-            timeline = next(iter(video.values())).timeline if video else _ONE_MOMENT
-            evidence.append(line_up(sources, tracks, scores, self.Y.shape[1], timeline)[1])
-        return parts, evidence, kinds
-
-    def _fit_view(self, view: View) -> list[_Evidence]:
-        tracks = [view.of(video) for video in self.videos]
-        rows = np.flatnonzero([track is not None for track in tracks])
-        bags, Y = [track.vectors for track in tracks if track], self.Y[rows]
-        among = [tuple(np.isin(rows, part).nonzero()[0] for part in fold) for fold in self.folds]
-        folds = [(train, test) for train, test in among if len(train) and len(test)]
-
-        def evidence(scorer: Scorer, scores: Sequence[Scores], *kinds: Kind) -> _Evidence:
-            by_row = dict(zip(rows.tolist(), scores, strict=True))
-            return _Evidence(
-                Source(view, scorer, len(kinds)), kinds, tracks, list(map(by_row.get, range(len(tracks))))
-            )
-
-        if not bags:
-            return []
-        embedding = _is_embedding(view)
-        scorer, scores = self.learner.cross_fit(bags, Y, self.groups[rows], folds, embedding=embedding)
-        scores = _completed(scorer, bags, scores, Y, tested_pairs(Y, folds))
-        parts = [evidence(scorer, scores, Kind.MAIN if embedding else Kind.EXTRA)]
-        if not embedding:
-            return parts
-
-        names = self.names[1] if self.names and self.names[0] == view.tracks[0] else None
-        kinds = (Kind.LIKENESS, Kind.CONTRAST) if names else (Kind.LIKENESS,)
-        tagged = (Y == 1).astype(np.float32)
-        owners, tags = tagged.nonzero()
-        critical = np.zeros((len(tags), bags[0].shape[1]), np.float32)  # where each example shows its tag
-        for mean, row, tag in zip(critical, owners, tags, strict=True):
-            whole, each = scores[row]
-            mean[:] = bags[row][each[:, tag] >= min(whole[tag], each[:, tag].max()) - 1e-6].mean(axis=0)
-
-        def examples(train: np.ndarray) -> Scorer:
-            sums, used = np.zeros((Y.shape[1], critical.shape[1]), np.float32), np.isin(owners, train)
-            np.add.at(sums, tags[used], critical[used])
-            return fit_examples(sums / np.maximum(tagged[train].sum(axis=0), 1)[:, None], names)
-
-        def predict(train: np.ndarray, test: np.ndarray) -> list[Scores]:
-            part, blank = examples(train), np.tile(np.where(tagged[train].any(axis=0), 0, np.nan), len(kinds))
-            return [(whole + blank, each + blank) for whole, each in (part.score(bags[row]) for row in test)]
-
-        scorer, found = examples(np.arange(len(bags))), held_out(folds, predict)
-        scores = [found.get(row) for row in range(len(bags))]
-        parts.append(
-            evidence(scorer, _completed(scorer, bags, scores, np.tile(Y, len(kinds)), False), *kinds)
-        )
-        if names:
-            scorer = names.scorer((tagged.T @ tagged == 0) & ~np.eye(Y.shape[1], dtype=bool))
-            parts.append(evidence(scorer, list(map(scorer.score, bags)), Kind.NAME))
-        return parts
-
-
-_ONE_MOMENT = Timeline(np.zeros(1), np.array([[0.0, 1.0]]), np.zeros(1, int))
-
-
-def _completed(
-    scorer: Scorer,
-    bags: list[np.ndarray],
-    held: Sequence[Scores | None],
-    Y: np.ndarray,
-    tested: np.ndarray | bool,
-) -> list[Scores]:
-    """Fill the gaps in held-out scores from the final scorer.
-
-    Where a pair could be `tested`, the learner left the video out of its sample, and the final score is as
-    good as held out. Elsewhere it is moved towards the scores of the videos that lack the tag.
-    """
-    final = [
-        scores if scores and not np.isnan(scores[0]).any() else scorer.score(bag)
-        for bag, scores in zip(bags, held, strict=True)
+def _reliance(
+    stack: Stack, parts: list[Evidence], rows: list[np.ndarray], tagged: np.ndarray
+) -> dict[View | None, np.ndarray]:
+    """Each view's share of the log odds by which a tag's examples lead the other videos."""
+    owners = [
+        None if kind in (Kind.NAME, Kind.CONTRAST) else part.source.view
+        for part in parts
+        for kind in part.kinds
     ]
-    without = np.sum([whole for whole, _ in final], axis=0, where=Y == 0) / np.maximum(
-        (Y == 0).sum(axis=0), 1
-    )
-    shares, completed = np.where(np.broadcast_to(tested, Y.shape), 1, UNTESTED_SHARE), []
-    for given, scores, share in zip(held, final, shares, strict=True):
-        whole, each = (without + share * (part - without) for part in scores)
-        missing = np.isnan(given[0]) if given else np.True_
-        completed.append(
-            (np.where(missing, whole, (given or scores)[0]), np.where(missing, each, (given or scores)[1]))
-        )
-    return completed
+    leads = np.einsum("nkt,nt->kt", np.nan_to_num([each[0] - stack.absent for each in rows]), tagged)
+    by_name = np.array([owner is None for owner in owners])[:, None]
+    shares = np.where(tagged.any(axis=0), np.maximum(stack.odds.weights * leads, 0), by_name)
+    shares /= np.maximum(shares.sum(axis=0), 1e-9)
+    return {view: shares[[owner == view for owner in owners]].sum(axis=0) for view in owners}

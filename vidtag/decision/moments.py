@@ -6,6 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from vidtag.bags import Timeline, Track
+from vidtag.features import CLASSIC, FeatureSet
+from vidtag.features.feature_set import KEYFRAME_WIDTHS
+
+CLOSEUPS = "closeups"
 
 Tracks = Mapping[str, Track]
 
@@ -20,6 +24,16 @@ class View:
     closeup_weight: float = 2.0
     """A crop says more about its subject than the picture does, but the picture says where it is."""
 
+    @classmethod
+    def for_words(cls, features: FeatureSet) -> "View":
+        """What words are compared with."""
+        return cls(features.word_tracks[:1], CLOSEUPS if CLOSEUPS in features.word_tracks[1:] else None)
+
+    @property
+    def is_embedding(self) -> bool:
+        """Whether its vectors are a picture encoder's."""
+        return self.tracks[0] in {*KEYFRAME_WIDTHS, CLOSEUPS} - CLASSIC.keys()
+
     @property
     def names(self) -> tuple[str, ...]:
         return (*self.tracks, self.closeups) if self.closeups else self.tracks
@@ -31,7 +45,7 @@ class View:
         whole = Track(vectors, tracks[self.tracks[0]].timeline)
         return (
             _with_closeups(whole, tracks[self.closeups], self.closeup_weight)
-            if self.closeups in tracks
+            if self.closeups and self.closeups in tracks
             else whole
         )
 

@@ -103,7 +103,7 @@ class Predictor:
         """The video's probabilities (tags,), its m moments, and their probabilities (m, tags)."""
         views = {view: view.of(tracks) for view in dict.fromkeys(source.view for source in self.sources)}
         seen = [views[source.view] for source in self.sources]
-        scores = [t and s.scorer.score(t.vectors) for s, t in zip(self.sources, seen, strict=True)]
+        scores = [s.scorer.score(t.vectors) if t else None for s, t in zip(self.sources, seen, strict=True)]
         grid, evidence = line_up(self.sources, seen, scores, len(self.stack.odds.bias), keyframes)
         sizes = np.array([len(evidence)])
         logits = self.stack.logits(evidence, sizes)

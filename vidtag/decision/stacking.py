@@ -29,6 +29,7 @@ PRIOR_WEIGHTS = np.array([1.2, 0.0, 0.7, 0.3, 0.0])
 SHARED_SPREAD = 0.5
 """How far a weight that the tags share may be from its prior."""
 BIAS_SPREAD = 1.5
+"""The same for the bias, which also has to follow how common the tags are."""
 OWN_SPREAD = 0.12
 """How far a tag's own usually is from the shared one. The prior is Cauchy's, so a few may be far."""
 WIDEST_GAP = 8
@@ -62,7 +63,7 @@ def fit_stack(
         Y: (videos, tags) 1, 0 or NaN.
         groups: (videos,) A group of n related videos counts as √n.
         kinds: The `Kind` of each column of evidence.
-        tested: (tags,) bool. The other tags' scores were not held out, so only their names are put to the test.
+        tested: (tags,) bool. The other tags' scores were not held out, so only their names are tested.
     """
     whole = np.array([rows[0] for rows in evidence], float)
     classes, is_name = _classes(whole, Y), (kinds == Kind.NAME)[:, None]
@@ -176,7 +177,7 @@ def _novelty(whole: np.ndarray, Y: np.ndarray, classes: _Classes, kinds: np.ndar
     weights = used * classes.gap / classes.spread**2  # a naive Bayes discriminant, in standard deviations
     weights /= np.maximum(np.linalg.norm(weights * classes.spread, axis=0), 1e-9)
     scores = np.einsum("nkt,kt->nt", np.nan_to_num(whole - classes.without), weights)
-    spread = EXAMPLE_SPREAD * np.sqrt(max(_mean(scores**2, negative, (0, 1)), 1))
+    spread = EXAMPLE_SPREAD * np.sqrt(np.maximum(_mean(scores**2, negative, (0, 1)), 1))
 
     # A tag's mean is that of all tags, unless its examples put it two standard errors away.
     examples, own = positive.sum(axis=0), _mean(scores, positive, 0)

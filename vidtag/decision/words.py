@@ -85,7 +85,7 @@ class ExampleScorer:
         return _whole_and_instances(self.instances, bag)
 
     def instances(self, x: np.ndarray) -> np.ndarray:
-        if self.concepts is None:
+        if self.background is None:
             return _unit(x) @ self.profiles
         match = x @ self._concepts
         others = np.log(np.exp(self.sharpness * match) @ self.background) / self.sharpness
