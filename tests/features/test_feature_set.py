@@ -132,6 +132,12 @@ def test_without_its_encoder_sound_is_left_out_unless_it_was_named(folders, down
         features.choose("siglip2+sound", folders["a"]).prepare()
 
 
+def test_the_sound_encoder_can_be_named_later_in_a_folder_of_its_own(folders, tmp_path, downloads):
+    first = features.choose(None, folders["a"])
+    later = features.choose(None, tiny_encoder.write_whisper(tmp_path / "whisper")).prepare()
+    assert (later.names, later.words, downloads) == (first.names, first.words, [])
+
+
 def test_a_damaged_encoder_is_repaired_before_any_video_is_read(folders, original_library, caplog):
     chosen = features.choose("siglip2", folders["a"])
     os.truncate(chosen.words.folder / "image.data", 100)

@@ -109,9 +109,8 @@ def _sample_times(bag: Bag, start: float, end: float) -> list[tuple[float, float
     keyframes = bag.keyframes.times[(start <= bag.keyframes.times) & (bag.keyframes.times < end)]
     keyframes = keyframes[np.unique(keyframes // (step / 2), return_index=True)[1]]
     times = np.union1d(even, keyframes)
-    return list(
-        zip(times, np.where(np.isin(times, keyframes), 0, np.diff(times, append=end) / 2), strict=True)
-    )
+    waits = np.where(np.isin(times, keyframes), 0, np.diff(times, append=end) / 2)
+    return list(zip(times, waits, strict=True))
 
 
 def _spans(times: np.ndarray, start: float, end: float, keyframe_spans: np.ndarray) -> np.ndarray:
@@ -164,7 +163,7 @@ def _aligned(frame: np.ndarray, drift: np.ndarray, reference: np.ndarray) -> np.
 
 
 def _median(pictures: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-    """By a sorting network, which is twenty times as fast as `np.median` for so few."""
+    """By a sorting network, which for so few is much faster than `np.median`."""
     ranked = list(pictures)
     for turn in range(len(ranked)):
         for i in range(turn % 2, len(ranked) - 1, 2):
@@ -185,9 +184,7 @@ def _strongest(change: np.ndarray, noise: np.ndarray, drift: np.ndarray) -> Subj
         return None
     significance = np.abs(change) / noise
     side, changed = min(change.shape), significance > SIGNIFICANT
-    body = changed.view(np.uint8) | cv2.resize(
-        busy.view(np.uint8), change.shape[::-1], interpolation=cv2.INTER_NEAREST
-    )
+    body = cv2.resize(busy.view(np.uint8), change.shape[::-1], interpolation=cv2.INTER_NEAREST) | changed
     reach = 2 * (side // 64) + 1  # joins the parts of one body
     joined = cv2.morphologyEx(body, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(joined)

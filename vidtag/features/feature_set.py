@@ -40,7 +40,7 @@ class FeatureSet:
     encoders: Mapping[str, Encoder] = field(default_factory=dict)
     """By the name of the track."""
     optional: bool = False
-    """Whether `sound` came by default, and may be left out if its encoder cannot be had."""
+    """Whether the tracks came by default. Then any may be left out, as `sound` is without its encoder."""
 
     @property
     def fingerprints(self) -> dict[str, str]:
@@ -187,7 +187,7 @@ def _encoder(name: str, folder: Path | None) -> Encoder:
         if not encoder.is_converted:
             encoder.prepare()
         return encoder
-    if folder and name != "sound":  # a folder for the pictures' encoder need not hold the sound's as well
+    if folder and name != "sound" and not _is_for_sound(folder):  # pictures and sound may be named apart
         entry = PUBLISHED[name]
         raise sources.unusable(
             entry, f"'{folder}' holds no complete {entry.title} of width {entry.channels}."
@@ -195,9 +195,15 @@ def _encoder(name: str, folder: Path | None) -> Encoder:
     return Encoder.usual(name)
 
 
+def _is_for_sound(folder: Path) -> bool:
+    return folder.is_dir() and any(
+        file.parent == folder for file in sources.in_folder(PUBLISHED["sound"], folder)
+    )
+
+
 def _word_encoder(folder: Path | None) -> Encoder:
     """The newest that the folder holds. Without a folder the newest, unless only an older can be had."""
-    if folder:
+    if folder and not _is_for_sound(folder):
         held = (name for name in WORD_ENCODERS if sources.in_folder(PUBLISHED[name], folder))
         return _encoder(next(held, WORD_ENCODERS[0]), folder)
     newest = Encoder.usual(WORD_ENCODERS[0])

@@ -92,9 +92,9 @@ class Encoder:
     def is_converted(self) -> bool:
         return converted.is_complete(self.folder)
 
-    def prepare(self, parts: tuple[str, ...] = ("image", "sound")) -> None:
-        """Download and convert the encoder, unless the files that begin with `parts` are there and intact."""
-        if not converted.is_intact(self.folder, parts):
+    def prepare(self, *parts: str) -> None:
+        """Download and convert the encoder, unless it is here and intact, or its files that begin so are."""
+        if not converted.is_intact(self.folder, parts or (self.published.medium,)):
             converted.convert(self.published, self._source_files, self.folder)
 
     def session(self, part: str = "image") -> "InferenceSession":
@@ -127,7 +127,7 @@ class Encoder:
 
     def _embed_new(self, texts: Sequence[str]) -> np.ndarray:
         embed = {"BPE": embed_bpe, "Unigram": embed_unigram}[self._words.tokenizer]
-        self.prepare(("text", "tokenizer"))
+        self.prepare("text", "tokenizer")
         if len(texts) >= MANY_TEXTS:
             log.info("Reading %d new phrases. They are remembered for next time.", len(texts))
         try:
@@ -163,7 +163,7 @@ def weights_folder(named: str | os.PathLike | None) -> Path | None:
 
 @lru_cache(maxsize=8)
 def _session(encoder: Encoder, part: str, folder: Path) -> "InferenceSession":
-    encoder.prepare((part,))
+    encoder.prepare(part)
     return converted.open_graph(folder / f"{part}.onnx", encoder.provider)
 
 
