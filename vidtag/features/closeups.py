@@ -59,7 +59,8 @@ def closeups_track(path: Path, bag: Bag, encoder: Encoder, heartbeat: Callable[[
     shots = [shot for shot in pairwise([0.0, *bag.cuts, bag.duration]) if shot[1] - shot[0] >= shortest > 0]
     if not (bag.steady and shots and min(bag.width, bag.height) > SMALLEST_CROP):
         return None
-    vectors, times, spans, rows = [], [], [], []
+    times: list[float] = []
+    vectors, spans, rows = [], [], []
     with play(path) as playback:
         painter = Painter(playback.pixel_aspect, None)
         for start, end in shots:
@@ -95,7 +96,7 @@ def _sightings(
         if len(pictures) >= 3 and len({picture.shape for picture in pictures}) == 1:
             spans = _spans(np.array(list(frames)), begins, ends, bag.keyframes.spans)
             samples = zip(frames, frames.values(), spans, find_subjects(pictures), strict=True)
-            seen = [Sighting(*sample) for sample in samples if sample[-1]]
+            seen = [Sighting(time, frame, span, subject) for time, frame, span, subject in samples if subject]
             yield from (list(same) for _, same in groupby(seen, lambda each: (each.time - start) // part))
         begins = ends
 
@@ -105,7 +106,8 @@ def _sample_times(bag: Bag, start: float, end: float) -> list[tuple[float, float
 
     Evenly spread times catch what is too small to have a keyframe, and the keyframes catch brief visits.
     """
-    even, step = np.linspace(start, end, max(SAMPLES, math.ceil((end - start) / LONG_SECONDS)), False, True)
+    count = max(SAMPLES, math.ceil((end - start) / LONG_SECONDS))
+    even, step = np.linspace(start, end, count, endpoint=False, retstep=True)
     keyframes = bag.keyframes.times[(start <= bag.keyframes.times) & (bag.keyframes.times < end)]
     keyframes = keyframes[np.unique(keyframes // (step / 2), return_index=True)[1]]
     times = np.union1d(even, keyframes)

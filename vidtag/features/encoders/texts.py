@@ -146,7 +146,7 @@ def _load(definition: str) -> Callable[[str], list[int]]:
 
     try:
         tokenizer = Tokenizer.from_str(definition)
-        ready = getattr(tokenizer, "compile", lambda: tokenizer)()  # a step that tokenizers 1.0 added
+        ready: Any = getattr(tokenizer, "compile", lambda: tokenizer)()  # a step that tokenizers 1.0 added
     except Exception as error:  # before 1.0, tokenizers raises no narrower class
         raise Unreadable(f"tokenizer.json is not a tokenizer ({error})") from error
     return lambda text: ready.encode(text).ids
