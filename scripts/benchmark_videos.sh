@@ -7,7 +7,7 @@
 set -euo pipefail
 [[ $# -ge 2 ]] || { echo "usage: ${0##*/} DATA OUT [SET [MINUTES [KIND...]]]" >&2; exit 2; }
 data=$1 out=$2 set=${3:-1} minutes=${4:-3} kinds=("${@:5}")
-((${#kinds[@]})) || kinds=(camera_1080p edited_1080p edited_720p long_360p one_keyframe_720p vp9_720p hevc_1080p)
+((${#kinds[@]})) || kinds=(camera_1080p edited_1080p edited_720p long_360p one_keyframe_720p vp9_720p hevc_1080p sound_720p)
 mkdir -p -- "$out"
 work=$(mktemp -d)
 trap 'rm -rf -- "$work"' EXIT
@@ -52,6 +52,7 @@ for kind in "${kinds[@]}"; do
     one_keyframe_720p) again edited_720p.mp4 "$kind.mp4" -c:v libx264 -preset veryfast -b:v 2500k -g 99999 -sc_threshold 0 ;;
     vp9_720p) again edited_720p.mp4 "$kind.webm" -c:v libvpx-vp9 -deadline realtime -cpu-used 8 -b:v 2M ;;
     hevc_1080p) again edited_1080p.mp4 "$kind.mp4" -t 60 -c:v libx265 -preset ultrafast -b:v 4M -x265-params log-level=error:keyint=30 ;;
+    sound_720p) ff -i "$out/edited_720p.mp4" -stream_loop -1 -i "${clips[0]}" -map 0:v -map 1:a -c:v copy -t $((minutes * 60)) "$out/$kind.mp4" ;;
     *) echo "unknown kind: $kind" >&2; exit 2 ;;
   esac
 done

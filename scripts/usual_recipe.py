@@ -2,10 +2,8 @@
 
     usual_recipe.py train VIDEOS TAGS.csv MODEL.npz
     usual_recipe.py tag MODEL.npz VIDEO...
-    usual_recipe.py evaluate VIDEOS TAGS.csv
-    usual_recipe.py search TEXT VIDEO...
 
-Needs torch, transformers, sentencepiece, pillow, opencv-python-headless and scikit-learn; not vidtag.
+Needs torch, transformers, pillow, opencv-python-headless and scikit-learn; not vidtag.
 """
 
 import csv
@@ -16,7 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from transformers import AutoImageProcessor, AutoTokenizer, SiglipModel
+from transformers import AutoImageProcessor, SiglipModel
 
 NAME = "google/siglip-base-patch16-224"
 FRAMES = 8
@@ -64,17 +62,4 @@ def tag(model: str, *paths: str) -> None:
         print(json.dumps({"path": path, "scores": dict(zip(stored["tags"], scores.tolist(), strict=True))}))
 
 
-def evaluate(videos: str, table: str) -> None:
-    from sklearn.model_selection import cross_val_score
-
-    print(cross_val_score(probe(), *labelled(videos, table)).mean())
-
-
-@torch.inference_mode()
-def search(text: str, *paths: str) -> None:
-    tokens = AutoTokenizer.from_pretrained(NAME)([text], padding="max_length", return_tensors="pt")
-    query = siglip.text_model(tokens["input_ids"]).pooler_output[0].numpy()
-    print(*sorted(paths, key=lambda path: -embed(path) @ query)[:10], sep="\n")
-
-
-{"train": train, "tag": tag, "evaluate": evaluate, "search": search}[sys.argv[1]](*sys.argv[2:])
+{"train": train, "tag": tag}[sys.argv[1]](*sys.argv[2:])
