@@ -1,6 +1,6 @@
 """Time vidtag beside its peers: whole processes, one after another, with an empty cache.
 
-Prints the tables of docs/benchmarks.md. A ratio above 1 means that vidtag is faster, and memory is the peak of
+Prints the tables of docs/benchmarks.md. A ratio above 1 means that vidtag is faster. Memory is the peak of
 its largest process. Needs Linux, and for `short` and `folder` a Python that can run usual_recipe.py.
 """
 
@@ -34,6 +34,7 @@ WITH_SOUND = "sound_720p.mp4"
 class Run:
     seconds: float
     memory: str
+    busy_cores: float
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s"
@@ -58,7 +59,10 @@ class Bench:
             _, process.returncode, usage = os.wait4(process.pid, 0)
         if process.returncode:
             sys.exit(f"This failed: {command}\n{log.read_text()}")
-        return Run(time.perf_counter() - started, f"{usage.ru_maxrss * 1024 / 1e6:.0f} MB")
+        seconds = time.perf_counter() - started
+        return Run(
+            seconds, f"{usage.ru_maxrss * 1024 / 1e6:.0f} MB", (usage.ru_utime + usage.ru_stime) / seconds
+        )
 
     def median(self, *command: object, repeats: int = 0) -> Run:
         runs = [self.run(*command) for _ in range(repeats or self.repeats)]
@@ -85,13 +89,15 @@ class Bench:
         return table, [self.data / name / "videos" / row["file"] for row in rows]
 
     def long(self) -> None:
-        print_heading("Video", "PySceneDetect", "`shots`", "`tag`", "`tag` from Python", "Memory")
+        print_heading(
+            "Video", "PySceneDetect", "`shots`", "`tag`", "`tag` from Python", "Cores busy", "Memory"
+        )
         for video in (each for each in find_videos([self.videos]) if each.name != WITH_SOUND):
             peer = self.run(BIN / "scenedetect", "-q", "-i", video, "detect-adaptive")
             shots = self.median(VIDTAG, "shots", video)
             tag = self.median(VIDTAG, "tag", video, "--model", self.model)
             api = self.run(*TAG_API, self.model, video)
-            print_row(video.stem, *peer.against(shots, tag, api), tag.memory)
+            print_row(video.stem, *peer.against(shots, tag, api), f"{tag.busy_cores:.1f}", tag.memory)
 
     def tracks(self) -> None:
         table, clips = self.sample("kinetics", 3, 4)

@@ -2,7 +2,7 @@
 
 Usage: keyframe_sweep.py DATA [--clips N]
 
-Excerpts: of the 4 s excerpts of DATA/fixed that show a visitor for a second or more, the share with a keyframe
+Excerpts: of the 4 s excerpts of DATA/fixed with a visitor for a second or more, the share with a keyframe
 on the visitor. Visits: how many come out as ranges of their own, and how well these overlap, if exactly the
 keyframes within a visit are tagged. The other columns are keyframes a clip, or a minute for `fixed`.
 """

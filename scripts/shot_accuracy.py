@@ -43,7 +43,7 @@ def f1(found: list[float], truth: dict) -> float:
 
 
 def shots_seen(path: Path, truth: dict) -> str:
-    """Of the shots that last a second or more, how many have a keyframe when the video is read for tagging."""
+    """Of the shots that last a second or more, how many get a keyframe when read for tagging."""
     bag = survey(path, lambda time, picture: None)
     changes = np.array(sorted([*truth["gradual"], *([cut, cut] for cut in truth["cuts"])])) / RATE
     shots = [(a, b) for a, b in np.reshape([0, *changes.ravel(), bag.duration], (-1, 2)) if b - a >= 1]
@@ -65,7 +65,10 @@ def main() -> None:
     for name, truth in json.loads((folder / "boundaries.json").read_text()).items():
         for number, (form, options) in enumerate(FORMS.items()):
             path = saved(folder / name, options, work / f"{number}-{name}")
-            cuts = [survey(path, lambda time, picture: None, mode=mode).cuts for mode in ("cuts", "frames")]
+            cuts = [
+                survey(path, lambda time, picture: None, mode=mode, short_side=None).cuts
+                for mode in ("cuts", "frames")
+            ]
             scenes = scenedetect.detect(str(path), scenedetect.AdaptiveDetector())
             cuts.append([start.seconds for start, _ in scenes[1:]])
             print_row(name, form, *(f1(each, truth) for each in cuts), shots_seen(path, truth))

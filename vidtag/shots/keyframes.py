@@ -71,7 +71,9 @@ def choose_keyframes(
             follow(members, np.ones(len(members)))
     moving = np.flatnonzero(~at_rest)
     breaks = np.diff(moving, prepend=-2) > 1
-    breaks |= np.array([samples[index].gap is Gap.CHANGE for index in moving], bool)  # it may be a cut
+    breaks |= np.array(
+        [samples[index].gap is Gap.CHANGE for index in moving.tolist()], bool
+    )  # it may be a cut
     for run in np.split(moving, np.flatnonzero(breaks))[1:]:
         weight = seconds[run] @ np.minimum(strangeness[run] / sensitivity.cells, _PLAIN_CHANGE)
         beside = [

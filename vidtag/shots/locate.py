@@ -31,7 +31,7 @@ def locate(
     located = {edge: edge for edge in edges}
     if rough := sorted(rough_edges(bag, located)):
         gaps = bag.gaps[np.searchsorted(bag.gaps[:, 0], rough) - 1]
-        reader = Reader(path, "cuts", threads=threads, short_side=36, heartbeat=heartbeat)
+        reader = Reader(path, "cuts", threads=threads, short_side=None, heartbeat=heartbeat)
         for edge, samples in zip(rough, reader.within(gaps), strict=True):
             if len(samples) > 1 and (index := _edge_among(samples, edge)):
                 located[edge] = round(samples[index].time, 3)

@@ -55,7 +55,7 @@ class Reader:
         mode: Mode = "cover",
         *,
         threads: int = 1,
-        short_side: int = 288,
+        short_side: int | None = 288,
         heartbeat: Callable[[], None] = lambda: None,
     ) -> None:
         self._path, self._mode, self._threads = path, mode, min(threads, 8)

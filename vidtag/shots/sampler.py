@@ -18,6 +18,9 @@ PICTURE_SECONDS = 0.33
 """Decoded frames get a picture this often, and after every sudden change."""
 
 
+_DRAFT_SIDE = 144  # enough to tell sharp from blurred
+
+
 class Gap(Enum):
     """What is taken to lie in frames that were not decoded."""
 
@@ -45,9 +48,13 @@ class Sample:
 class Sampler:
     """Decodes with a stream's own codec context, so a second sampler needs the file opened again."""
 
-    def __init__(self, stream: VideoStream, packets: PacketReader, threads: int, short_side: int) -> None:
+    def __init__(
+        self, stream: VideoStream, packets: PacketReader, threads: int, short_side: int | None
+    ) -> None:
         self._decoder = FrameDecoder(stream, packets, threads)
-        self._painter = Painter(float(stream.sample_aspect_ratio or 1), short_side)
+        if short_side is None:  # nobody will see the pictures, and sketches are too small to show blocks
+            stream.codec_context.options |= {"skip_loop_filter": "all"}
+        self._painter = Painter(float(stream.sample_aspect_ratio or 1), short_side or _DRAFT_SIDE)
         self._previous: Sample | None = None
         self._started: Gop | None = None
         self._held: set[float] = set()

@@ -25,10 +25,13 @@ def survey(
     *,
     mode: Mode = "cover",
     threads: int = 1,
-    short_side: int = 288,
+    short_side: int | None = 288,
     heartbeat: Callable[[], None] = lambda: None,
 ) -> Bag:
-    """A bag without tracks. `on_keyframe` gets each keyframe's time and RGB picture, not always in order."""
+    """A bag without tracks. `on_keyframe` gets each keyframe's time and RGB picture, not always in order.
+
+    A `short_side` of None says that the pictures will not be used, which makes decoding quicker.
+    """
     reader = Reader(path, mode, threads=threads, short_side=short_side, heartbeat=heartbeat)
     log = SpanLog(on_keyframe, Coverage(), across_shots=mode == "cover")
     for piece in find_pieces(reader, join_brief_shots=mode == "cover"):
