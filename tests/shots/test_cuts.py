@@ -144,6 +144,22 @@ def test_each_text_slide_is_a_shot(tmp_path, size, interval):
     assert (bag.cuts.tolist(), len(bag.keyframes.times)) == ([3, 6, 9], 4)
 
 
+def test_a_lorry_that_fills_its_lane_is_no_film_in_a_frame(tmp_path):
+    view, lorry = next(shot("green", 1)), next(shot("red", 1))
+    pictures = [view.copy() for _ in range(125)]
+    for index, picture in enumerate(pictures):
+        lane = np.s_[45:75, max(0, 8 * (index - 70)) : max(0, 8 * (index - 30))]
+        picture[lane] = lorry[lane]
+    assert not len(read(write(tmp_path / "a.mp4", pictures)).cuts)
+
+
+def test_a_cut_just_after_the_end_of_a_window_is_kept(tmp_path, monkeypatch):
+    path = write(tmp_path / "a.mp4", story(shots=(("red", 110), ("blue", 100))))
+    for seconds in np.arange(6.5, 8.4, 0.08):
+        monkeypatch.setattr(pieces, "_WINDOW_SECONDS", seconds)
+        assert read(path).cuts.tolist() == [4.4]
+
+
 def test_exposure_that_follows_a_white_visitor_is_no_dissolve(tmp_path):
     scene = cv2.addWeighted(
         next(shot("green", 1))[..., [1, 1, 1]], 0.25, np.zeros((90, 160, 3), np.uint8), 0, 80

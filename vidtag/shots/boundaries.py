@@ -26,7 +26,8 @@ def find_boundaries(samples: Sequence[Sample]) -> tuple[list[int], np.ndarray]:
     times = np.cumsum([0, *np.minimum(np.diff([sample.time for sample in samples]), 3)])
     sketches = np.stack(brighten([sample.sketch for sample in samples]))
     small = np.stack([shrink(sketch) for sketch in sketches[:, *_film_area(sketches)]])
-    cuts = sorted({*_cuts(samples, small), *_changes_of_still(samples, times, small)})
+    steps = np.array([0, *(cv2.norm(a, b, cv2.NORM_L1) / a.size for a, b in pairwise(small))])
+    cuts = sorted({*_cuts(samples, small, steps), *_changes_of_still(samples, times, steps)})
     starts, changing = set(cuts), np.zeros(len(samples), bool)
     for start, end in pairwise([0, *cuts, len(samples)]):
         for first, middle, last in blends(times[start:end], small[start:end]):
@@ -44,7 +45,7 @@ def find_boundaries(samples: Sequence[Sample]) -> tuple[list[int], np.ndarray]:
         changing[first : last + 1] = True
         lasting = times[last] - times[first] > 1.5 * _FLASH_SECONDS
         inside = min(spread(small[first]), spread(small[last])) > BLANK
-        if inside and (lasting or difference(small[first], small[last], False) > ALIKE):
+        if inside and (lasting or difference(small[first], small[last], brightened=True) > ALIKE):
             starts.add(faintest)
     return sorted(starts), changing
 
@@ -56,69 +57,67 @@ def _film_area(sketches: np.ndarray) -> tuple[slice, slice]:
     rows, columns = (np.flatnonzero(moves.any(axis=axis)) for axis in (1, 0))
     if rows.size:
         box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
-        # A film fills its frame to the corners, and the path of a visitor does not.
         if 0.1 < moves[box].size / moves.size < 0.8 and moves[box].mean() > 0.9:
-            return box
+            # The path of a lorry is as square, but only a film's cut changes most of it at once.
+            steps = np.abs(np.diff(sketches[:, *box, 1].astype(np.int16), axis=0))
+            if (steps > 8).mean(axis=(1, 2)).max() > 0.6:
+                return box
     return inside_bars(brightest)
 
 
-def _changes_of_still(samples: Sequence[Sample], times: np.ndarray, small: np.ndarray) -> Iterator[int]:
+def _changes_of_still(samples: Sequence[Sample], times: np.ndarray, steps: np.ndarray) -> Iterator[int]:
     """Where one still picture gives way to another. Slides share their colours and most of their layout."""
-    steps = np.array([cv2.norm(a, b, cv2.NORM_L1) / a.size for a, b in pairwise(small)])
-    for index in np.flatnonzero(steps > 0.5).tolist():
-        first, last = np.searchsorted(
-            times, [times[index + 1] - _STILL_SECONDS, times[index + 1] + _STILL_SECONDS]
-        )
-        around = np.delete(steps[max(0, first - 1) : last], index - max(0, first - 1))
-        if samples[index + 1].gap or not around.size or around.max() > steps[index] / 8:
+    since, until = np.searchsorted(times, [times - _STILL_SECONDS, times + _STILL_SECONDS])
+    for cut in np.flatnonzero(steps > 0.5).tolist():
+        around = [*steps[max(1, since[cut]) : cut], *steps[cut + 1 : until[cut] + 1]]
+        if samples[cut].gap or not around or max(around) > steps[cut] / 8:
             continue
-        before, after = (Looks.of(sample.sketch) for sample in samples[index : index + 2])
+        before, after = (Looks.of(sample.sketch) for sample in samples[cut - 1 : cut + 1])
         drawn = max(changed_cells(replace(each, detail=0 * each.detail), each)[0] for each in (before, after))
         if changed_cells(before, after)[0] > max(SLIDE_CELLS, drawn / 8):  # not just one more line
-            yield index + 1
+            yield cut
 
 
-def _cuts(samples: Sequence[Sample], small: np.ndarray) -> Iterator[int]:
-    """PySceneDetect, set to miss nothing, proposes; what motion or a flash explains is turned down."""
-    steps = np.array([0, *(cv2.norm(a, b, cv2.NORM_L1) / a.size for a, b in pairwise(small))])
+def _cuts(samples: Sequence[Sample], small: np.ndarray, steps: np.ndarray) -> Iterator[int]:
+    """Steps that neither motion, light nor a flash explains, and that PySceneDetect also takes for cuts."""
     rivals = _rival_steps(steps, np.array([sample.gap is not None for sample in samples]))
     stands_out = steps > 1.4 * rivals
     worth_a_look = (stands_out & (steps > 2)) | (steps > _LARGE_STEP)
     settled = 0
-    for cut in sorted(set(_proposed_cuts(samples, small, worth_a_look))):
-        # Without colour two shots differ less, so a step that towers over its neighbours needs less.
-        towers = not samples[cut].gap and steps[cut] > 6 * rivals[cut] >= 0
-        needed = ALIKE * (0.7 if towers else 1)
-        if cut <= settled or (step := difference(small[cut - 1], small[cut], False)) < needed:
+    for cut, (previous, sample) in enumerate(pairwise(samples), 1):
+        # In a slide show or a screen recording every frame may be a cut, and none stands out.
+        is_lone = not sample.gap and sample.time - previous.time > 0.45
+        is_inferred = sample.gap in (Gap.CUT_AT_END, Gap.CUT_SOMEWHERE)
+        if cut <= settled or not (is_lone or is_inferred or (worth_a_look[cut] and not sample.gap)):
             continue
-        if step < 0.5 and not samples[cut].gap and not stands_out[cut]:
+        if sample.gap:
+            needed = ALIKE
+        elif steps[cut] > 6 * rivals[cut] >= 0:
+            needed = 0.7 * ALIKE  # without colour two shots differ less
+        else:
+            needed = ALIKE if stands_out[cut] else 0.5
+        if (step := difference(small[cut - 1], small[cut], brightened=True)) < needed:
+            continue
+        if not (is_lone or is_inferred or _is_detected(samples, small, cut)):
             continue
         if back := _end_of_flash(samples, small, cut, step):
             settled = back
         else:
             # One brief frame between two shots is a mix of both.
-            brief = cut + 1 < len(samples) and samples[cut + 1].time - samples[cut].time < 0.09
+            brief = cut + 1 < len(samples) and samples[cut + 1].time - sample.time < 0.09
             settled = cut + brief
             yield cut
 
 
-def _proposed_cuts(samples: Sequence[Sample], small: np.ndarray, worth_a_look: np.ndarray) -> Iterator[int]:
-    from scenedetect import AdaptiveDetector, FrameTimecode  # slow to import; decoding goes on meanwhile
+def _is_detected(samples: Sequence[Sample], small: np.ndarray, cut: int) -> bool:
+    """The adaptive detector weighs a step against the one on either side, so it needs only four frames."""
+    from scenedetect import AdaptiveDetector, FrameTimecode  # slow to import, and many clips have no cut
 
-    for index, sample in enumerate(samples[1:], 1):
-        if sample.gap:
-            if sample.gap in (Gap.CUT_AT_END, Gap.CUT_SOMEWHERE):
-                yield index
-        elif sample.time - samples[index - 1].time > 0.45:
-            yield index  # in a slide show or a screen recording every frame may be a cut, and none stands out
-        elif worth_a_look[index]:
-            # The detector weighs a step against the one on either side, so it needs only these four frames.
-            before = index - 1 if index == 1 or samples[index - 1].gap else index - 2
-            after = index if index + 1 == len(samples) or samples[index + 1].gap else index + 1
-            detector = AdaptiveDetector(1.6, min_scene_len=0, window_width=1, min_content_val=5)
-            for count, frame in enumerate((before, index - 1, index, after)):
-                if detector.process_frame(FrameTimecode(count, 1.0), small[frame]):
-                    yield index
+    before = cut - 1 if cut == 1 or samples[cut - 1].gap else cut - 2
+    after = cut if cut + 1 == len(samples) or samples[cut + 1].gap else cut + 1
+    detector = AdaptiveDetector(1.6, min_scene_len=0, window_width=1, min_content_val=5)
+    frames = enumerate(small[[before, cut - 1, cut, after]])
+    return any(detector.process_frame(FrameTimecode(count, 1.0), frame) for count, frame in frames)
 
 
 def _rival_steps(steps: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
@@ -142,6 +141,6 @@ def _end_of_flash(samples: Sequence[Sample], small: np.ndarray, cut: int, step: 
     for index in range(cut + 1, len(samples)):
         if samples[index].time - samples[cut].time > _FLASH_SECONDS:
             break
-        if difference(small[cut - 1], small[index], False) < 0.5 * step:
+        if difference(small[cut - 1], small[index], brightened=True) < 0.5 * step:
             return index
     return None

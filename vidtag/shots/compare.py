@@ -23,13 +23,13 @@ _REACH_X, _REACH_Y = 5, 3
 _CHROMA_GAIN = np.array([[1, 0, 0, 0], [0, 2, 0, -112], [0, 0, 2, -112]], np.float32)  # grey sits mid-bin
 
 
-def difference(first: np.ndarray, second: np.ndarray, in_any_light: bool = True) -> float:
+def difference(first: np.ndarray, second: np.ndarray, *, brightened: bool = False) -> float:
     """0 for the same picture, about 0.7 for unrelated ones.
 
     The geometric mean of two measures that fail in different ways: what block matching cannot explain,
-    and the distance between colour histograms.
+    and the distance between colour histograms. A dim pair is brightened first, unless that has been done.
     """
-    first, second = brighten([first, second]) if in_any_light else (first, second)
+    first, second = (first, second) if brightened else brighten([first, second])
     box = inside_bars(np.maximum(first, second))
     first, second = shrink(first[box]), shrink(second[box])
     padded = cv2.copyMakeBorder(second, _REACH_Y, _REACH_Y, _REACH_X, _REACH_X, cv2.BORDER_REPLICATE)

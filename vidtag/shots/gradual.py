@@ -24,7 +24,7 @@ def blends(times: np.ndarray, small: np.ndarray) -> list[tuple[int, int, int]]:
         ends = small[first], small[last]
         if (
             correlation(*ends) < _BLEND_CORRELATION
-            and difference(*ends, False) > needed
+            and difference(*ends, brightened=True) > needed
             and not _same_backdrop(*ends)
         ):
             found.append((int(first), int(middle), int(last)))
@@ -34,10 +34,11 @@ def blends(times: np.ndarray, small: np.ndarray) -> list[tuple[int, int, int]]:
 
 
 def _same_backdrop(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether most of the picture keeps its pattern, as when the exposure follows a white car."""
+    """Whether a third of the picture keeps its pattern, as it does around a passing lorry, in any exposure."""
     a, b = (each.mean(axis=2).reshape(3, 6, 8, 4).swapaxes(1, 2).reshape(24, -1) for each in (first, second))
     a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
-    return bool(np.median((a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1) + 1)) > 0.8)
+    correlations = (a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1) + 1)
+    return bool((correlations > 0.8).mean() >= 1 / 3)
 
 
 def _possible_blends(times: np.ndarray, small: np.ndarray) -> Iterator[tuple[float, float, int, int, int]]:

@@ -75,14 +75,11 @@ def find_pieces(reader: Reader, join_brief_shots: bool) -> Iterator[Piece]:
         cuts = [times[done]] if starts_shot and done else []
         for previous, end, following in zip([done, *ends], ends, [*ends[1:], None], strict=False):
             pictured = [i for i in range(done, end) if window[i].picture is not None]
-            if end < len(window) and not (
-                pictured and any(each.picture is not None for each in window[end:])
-            ):
-                continue
-            longer = (
-                np.inf if following is None else np.diff([times[i] for i in (previous, end, following)]).max()
-            )
-            if join_brief_shots and longer < _BRIEF_SHOT_SECONDS:
+            pictures_follow = any(each.picture is not None for each in window[end:])
+            if end < len(window) and not (pictured and pictures_follow):
+                continue  # every piece needs a picture
+            lengths = times[end] - times[previous], times[following] - times[end] if following else np.inf
+            if join_brief_shots and max(lengths) < _BRIEF_SHOT_SECONDS:
                 cuts.append(times[end])
                 continue
             settled = [i for i in pictured if not changing[i]] or pictured

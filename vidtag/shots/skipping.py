@@ -19,6 +19,7 @@ TOLERANCE_SECONDS = 0.17
 """How far a cut may be misplaced."""
 
 _SECOND = 1.1  # a second, and the slack that frame rates such as 29.97 need
+_MOST_UNSEEN = {Gap.CHANGE: 3.1, Gap.CUT_SOMEWHERE: 2.1}
 _MOST_MOTION = 0.36  # that earlier hops can excuse: a jump cut within one scene gives little more
 # The largest predicted frame, as a share of a keyframe's bytes: a new picture does not fit below the first,
 # may be hidden above the second, and is likely above the third.
@@ -135,9 +136,9 @@ class CoverJudge(CutJudge):
             # The last frame is of the next shot, so only the packets can vouch for the rest of this one.
             outsized = (_sizes(gop)[hop.unseen(gop)] > gop.packets[0].size).any()
             return None if jumps or outsized else Gap.CUT_AT_END
-        if jumps > changed or (changed and hop.seconds > 2 * _SECOND):  # there is room for a shot between
-            return None
-        return Gap.NO_CUT if not changed else Gap.CUT_SOMEWHERE if hop.change > UNRELATED else Gap.CHANGE
+        gap = Gap.NO_CUT if not changed else Gap.CUT_SOMEWHERE if hop.change > UNRELATED else Gap.CHANGE
+        # Ends that differ explain one jump, but no more, and must leave no room for a shot between them.
+        return None if jumps > changed or hop.seconds > _MOST_UNSEEN.get(gap, np.inf) else gap
 
 
 @dataclass(frozen=True)
