@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -143,11 +144,11 @@ class Tables:
     """The folder for videos that are made here."""
 
     @cache  # noqa: B019 - there is one instance
-    def splits(self, name: str) -> list[Split]:
+    def splits(self, name: str, spec: str | None = None) -> list[Split]:
         """The set's own split or, for kinetics, five folds of one clip a tag."""
         folder = self.data / name
         train, *test = (
-            gather(read_labels(folder / "videos", table), features.choose(), Resources())
+            gather(read_labels(folder / "videos", table), features.choose(spec), Resources())
             for table in sorted(folder.glob("t*.csv"), reverse=True)
         )
         if test:
@@ -184,6 +185,20 @@ class Tables:
                 "Calibration error, `--tags`": words.calibration_error,
             }
         print_table("", columns)
+
+    def encoders(self) -> None:
+        columns: dict[str, dict] = {"siglip": {}, "siglip2": {}}
+        for name, (encoder, figures) in product(("kinetics", "msrvtt"), columns.items()):
+            splits = self.splits(name, encoder)
+            figures[f"{name}, trained"] = trained(splits).mean_ap
+            tags = {"names alone": splits[0][0].tags} | (
+                {"German names alone": GERMAN.split(",")} if name == "kinetics" else {}
+            )
+            for label, words in tags.items():
+                nobody = splits[0][0].subset([])
+                model = fit(replace(nobody, tags=words))
+                figures[f"{name}, {label}"] = outcome((model, test) for _, test in splits).mean_ap
+        print_table("mAP", columns)
 
     def examples(self) -> None:
         for name in ("msrvtt", "ucf"):
@@ -409,7 +424,7 @@ def one_tenth(videos: Dataset, filler: Dataset) -> list[list[Path]]:
 
 
 def main() -> None:
-    names = ["headline", "examples", "strangers", "words", "ranges", "visits", "looks"]
+    names = ["headline", "encoders", "examples", "strangers", "words", "ranges", "visits", "looks"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("tables", nargs="*", metavar="TABLE", default=names, help=", ".join(names))
