@@ -58,7 +58,8 @@ def labelled(path, scores, tags, **options):
     """A video that a person gave `tags`, whatever the model's scores."""
     video = tagged(path, scores, **options)
     segments = [segment for segment in video.result.segments if segment.tag in tags]
-    return changed(video, tags=tags, segments=segments, source="label")
+    labels = dict.fromkeys(scores, False) | dict.fromkeys(tags, True)
+    return replace(changed(video, tags=tags, segments=segments, source="label"), labels=labels)
 
 
 def failed(path):

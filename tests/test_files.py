@@ -1,6 +1,7 @@
 """The rule for files that a user names."""
 
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -74,7 +75,22 @@ def test_an_empty_or_equal_file_is_nothing_to_keep(content):
     assert contents() == {"out": "new"}
 
 
-def test_a_damaged_ledger_loses_nothing_and_heals(state):
+def test_reruns_leave_one_file_where_the_state_folder_does_not_last(state):
+    try:
+        os.setxattr(".", "user.probe", b"")
+    except (OSError, AttributeError):
+        pytest.skip("this disk has no extended attributes")
+    for text in "abcdef":
+        write("out", text)
+        write("m", text, backup=True)
+        shutil.rmtree(state / "vidtag")
+        if text == "c":
+            Path("out").write_text("corrected")
+    assert contents() == {"out": "f", "out.kept-1": "corrected", "m": "f", "m.bak": "e"}
+
+
+def test_a_damaged_ledger_loses_nothing_and_heals(state, monkeypatch):
+    monkeypatch.delattr(os, "setxattr", raising=False)
     write("out", "a")
     (state / "vidtag" / "written.sqlite").write_text("damaged" * 100)
     for text in "bcd":

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _HOST = sha256(platform.node().encode()).hexdigest()[:8]
 _DRAFT = re.compile(rf"\.vidtag-(?:{_HOST}-(?P<pid>\d{{1,9}})-)?[-0-9a-f]+\.tmp")
+_ATTRIBUTE = "user.vidtag.sha256"
 _ABANDONED_SECONDS = 24 * 3600  # for a draft whose writer cannot be asked after
 # Folders, such as a Photos library, in which only their application may write.
 _BUNDLES = re.compile(
@@ -47,7 +48,7 @@ def output(path: Path, *, backup: bool = False) -> Iterator[Path]:
         if old not in (None, new):
             if backup and _is_replaceable(spare):
                 _back_up(target, spare)
-            elif backup or _written(target) != old:
+            elif backup or old not in _written(target):
                 _keep(target)
         draft.replace(target)
         _note(target, new)
@@ -188,11 +189,12 @@ def _is_replaceable(path: Path) -> bool:
 def _back_up(target: Path, spare: Path) -> None:
     """A copy of someone else's file is theirs too, so a later backup will not replace it."""
     real = Path(os.path.realpath(spare))
-    if _digest(real) not in (None, _written(real), _digest(target)):
+    digest = _digest(target)
+    if _digest(real) not in (None, digest, *_written(real)):
         _keep(real)
     with replacing(spare, like=target) as copy:
         shutil.copyfile(target, copy)
-    _note(real, _written(target))
+    _note(real, digest if digest in _written(target) else None)
     log.info("Kept the previous %s as %s.", spare.stem, spare)
 
 
@@ -203,7 +205,7 @@ def _keep(path: Path) -> None:
             kept.touch(0o600, exist_ok=False)  # claims the name against other runs
             break
     path.replace(kept)
-    log.warning("%r was not as vidtag last wrote it, so it is kept as %r.", path.name, str(kept))
+    log.warning("Kept %r as %r: it may hold work that is not vidtag's.", path.name, str(kept))
 
 
 def _digest(path: Path) -> bytes | None:
@@ -214,18 +216,25 @@ def _digest(path: Path) -> bytes | None:
         return file_digest(file, "sha256").digest()
 
 
-def _written(target: Path) -> bytes | None:
-    """The digest of what vidtag last wrote to a path."""
-    rows = _ledger("SELECT digest FROM written WHERE path = ?", target)
-    return rows[0][0] if rows else None
+def _written(target: Path) -> list[bytes]:
+    """The digest of what vidtag last wrote to a file, as the ledger has it and as the file itself does.
+
+    The file's attribute outlasts a container and a move. Only Linux has it, and not on every disk.
+    """
+    found = [row[0] for row in _ledger("SELECT digest FROM written WHERE path = ?", target)]
+    with suppress(OSError, AttributeError):
+        found.append(os.getxattr(target, _ATTRIBUTE))
+    return found
 
 
 def _note(target: Path, digest: bytes | None) -> None:
+    with suppress(OSError, AttributeError):
+        os.setxattr(target, _ATTRIBUTE, digest or b"")
     _ledger("REPLACE INTO written VALUES (?, ?)", target, digest)
 
 
 def _ledger(statement: str, target: Path, *values: object) -> list[tuple]:
-    """The ledger holds hashes only. Without it every file counts as someone else's, which loses nothing."""
+    """The ledger holds hashes only. If it is out of reach more files are kept, and none is lost."""
     from platformdirs import user_state_path
 
     file = user_state_path("vidtag", appauthor=False) / "written.sqlite"

@@ -21,7 +21,7 @@ from vidtag.extraction import ResourceOptions, Resources, extract
 from vidtag.results import ScoresOverTime, TaggedVideo, TagResult
 from vidtag.scan import Paths, find_videos
 from vidtag.scoring import storage
-from vidtag.segments import Said, rounded, tags_and_segments
+from vidtag.segments import Said, labels_of, rounded, tags_and_segments
 from vidtag.text import quoted, some, tag_key
 
 MAX_WORDS = 10_000
@@ -127,7 +127,7 @@ class Model:
             bag.recorded,
             found.over_time,
         )
-        return TaggedVideo(result, bag, found.keyframes)
+        return TaggedVideo(result, bag, found.keyframes, labels_of(said, self.tags, tags))
 
     def predict(self, bag: Bag) -> Prediction:
         if isinstance(self.predictor, Predictor):

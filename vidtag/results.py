@@ -1,6 +1,6 @@
 """What tagging says about a video. Times are seconds from the first displayed frame."""
 
-from dataclasses import InitVar, dataclass
+from dataclasses import InitVar, dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -65,3 +65,5 @@ class TaggedVideo:
     bag: Bag
     keyframe_scores: np.ndarray
     """(keyframes, tags) probabilities, in the order of `result.scores`."""
+    labels: dict[str, bool] = field(default_factory=dict)
+    """The tags that the person gave this video (True) or rejected (False). The others are guesses."""

@@ -1,7 +1,8 @@
 """From scores over time, and what the person said, to a video's tags and their time ranges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -38,12 +39,7 @@ def tags_and_segments(
     said = said or Said(tags=[], group=None, complete=False)
     ranges, columns = said.get("ranges", []), {tag: column for column, tag in enumerate(over_time.tags)}
     over_time = _cut(over_time, [edge for each in ranges for edge in each[1:3]])
-
-    def is_open(tag: str) -> bool:
-        return tag not in said.get("denied", ()) and (
-            tag in said.get("unknown", ()) or not said.get("complete", True)
-        )
-
+    is_open = partial(_is_open, said)
     found = {}
     for tag in dict.fromkeys([*said["tags"], *(tag for tag in guesses if tag != blank and is_open(tag))]):
         curve = over_time.scores[:, columns[tag]] if tag in columns else np.ones(len(over_time.times))
@@ -65,6 +61,20 @@ def tags_and_segments(
         found[blank] = time_ranges(blank, over_time.spans, over_time.times, curve, curve >= 0)
     tags = sorted(found, key=lambda tag: -scores.get(tag, 0))
     return tags, sorted((segment for tag in tags for segment in found[tag]), key=lambda each: each.start)
+
+
+def labels_of(said: Said | None, known: Iterable[str], shown: Container[str]) -> dict[str, bool]:
+    """The person's tags (True), and those of the `known` tags that they rejected (False)."""
+    if not said:
+        return {}
+    settled = [tag for tag in (*known, *said.get("denied", ())) if not _is_open(said, tag)]
+    return {tag: tag in shown for tag in settled} | dict.fromkeys(said["tags"], True)
+
+
+def _is_open(said: Said, tag: str) -> bool:
+    return tag not in said.get("denied", ()) and (
+        tag in said.get("unknown", ()) or not said.get("complete", True)
+    )
 
 
 def time_ranges(

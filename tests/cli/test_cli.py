@@ -98,11 +98,15 @@ def test_a_rare_tag_or_a_broken_video_does_not_stop_training(library):
     assert api.load().tags == ["blue", "green", "red", "violet"]
 
 
-def test_labels_reach_the_results_and_the_sidecars(library):
+def test_labels_reach_the_results_and_the_sidecars_and_outlast_another_model(library):
     Path("tags.csv").write_text(Path("tags.csv").read_text().replace("red;blue", "red;kitchen"))
     vidtag("train", "videos", "tags.csv", *CLASSIC)
     (result,) = json_lines("tag", "videos/red-blue.mp4", "--threshold", "0", "--write", "xmp,nfo,vtt")
     assert (result["tags"], result["source"]) == (["red", "kitchen"], "label")
+    Path("tags.csv").write_text(Path("tags.csv").read_text().replace("red-blue.mp4,red;kitchen\n", ""))
+    api.train("videos", "tags.csv", features="histogram").save()
+    (result,) = json_lines("tag", "videos/red-blue.mp4", "--threshold", "0", "--write", "xmp,nfo,vtt")
+    assert "green" in result["tags"]
     sidecars = [path.read_text() for path in library.glob("red-blue.*") if path.suffix != ".mp4"]
     assert [("kitchen" in text, "green" in text) for text in sidecars] == [(True, False)] * 3
 

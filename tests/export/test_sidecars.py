@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -101,6 +102,7 @@ def test_only_a_whole_read_by_a_model_that_knows_the_tag_retracts_it(kind, video
 @every_kind
 def test_no_tags_make_no_file(kind, video):
     run(kind, video, cat=0.1)
+    write_sidecar(kind, labelled(video, {"cat": 0.9}, []))
     assert list(video.parent.iterdir()) == [video]
 
 
@@ -180,6 +182,41 @@ def test_labels_replace_guesses_and_no_guess_replaces_them(kind, video):
     assert tags(path) == ["cat", "kitchen"]
     write_sidecar(kind, labelled(video, {"cat": 0.9}, ["kitchen"], status="partial"))
     assert tags(path) == ["kitchen"]
+
+
+@every_kind
+def test_no_model_adds_a_rejected_tag_until_the_labels_give_it(kind, video):
+    path, scores = video.with_name(NAMES[kind]), {"cat": 0.9, "coffee": 0.9}
+    write_sidecar(kind, labelled(video, scores, ["cat"]))
+    first = snapshot(video.parent)
+    write_sidecar(kind, labelled(video, scores, ["cat"]))
+    run(kind, video, Coffee=0.9)
+    assert snapshot(video.parent) == first
+    assert "coffee" not in path.read_text()
+    run(kind, video, coffee=0.9, dog=0.9)
+    assert tags(path) == ["cat", "dog"]
+    write_sidecar(kind, labelled(video, scores, ["coffee"]))
+    run(kind, video, cat=0.9)
+    assert tags(path) == ["coffee", "dog"]
+
+
+@every_kind
+def test_on_a_partly_labelled_video_a_guess_is_still_a_guess(kind, video):
+    path = video.with_name(NAMES[kind])
+    write_sidecar(kind, labelled(video, {}, ["owl"]))
+    partly = labelled(video, {"cat": 0.9, "dog": 0.9, "owl": 0.1}, ["cat", "dog"])
+    write_sidecar(kind, replace(partly, labels={"cat": True}))
+    assert tags(path) == ["cat", "dog", "owl"]
+    run(kind, video, cat=0.1, dog=0.1)
+    assert tags(path) == ["cat", "owl"]
+
+
+def test_what_is_rejected_for_one_video_is_not_for_its_namesake(video):
+    other = shutil.copy(video, video.with_suffix(".mov"))
+    write_sidecar("nfo", labelled(video, {"dog": 0.9}, ["cat"]))
+    run("nfo", other, dog=0.9)
+    assert tags(video.with_suffix(".nfo")) == ["cat", "dog"]
+    assert ElementTree.parse(video.with_suffix(".nfo")).find("vidtag/yours") is None
 
 
 @every_kind

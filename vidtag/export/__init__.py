@@ -70,7 +70,7 @@ def write_sidecar(kind: str, video: "TaggedVideo") -> None:
     """
     if video.result.status != "error":
         with import_module("vidtag.export.sidecars").locked(Path(video.result.path).parent):
-            import_module(f"vidtag.export.sidecars.{kind}").write(video.result)
+            import_module(f"vidtag.export.sidecars.{kind}").write(video)
 
 
 def time_ranges(result: "TagResult") -> list["Segment"]:

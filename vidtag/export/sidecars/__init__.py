@@ -10,16 +10,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from zlib import crc32
 
 from vidtag import files
 from vidtag.errors import VidtagError
-from vidtag.results import TagResult
+from vidtag.results import TaggedVideo
 from vidtag.text import printable, tag_key
 
 ADDED = "added"  # a model's guess, which a later run may take back
 LABELLED = "labelled"  # the person's label, which only their labels may take back
 YOURS = "yours"  # the person had it first, or has since changed or deleted it: never touched again
-ORIGINS = (ADDED, LABELLED, YOURS)
+REJECTED = "rejected"  # one entry, with a mark for each tag that their labels deny: no model may add those
+ORIGINS = (ADDED, LABELLED, YOURS, REJECTED)
 
 _LARGEST_MB = 64
 _LOCK_SECONDS = 60
@@ -33,29 +35,44 @@ class Revision:
     remove: list[str]
 
 
-def revise(record: dict[str, str], present: Iterable[str], result: TagResult) -> Revision:
+def revise(record: dict[str, str], present: Iterable[str], video: TaggedVideo) -> Revision:
     """What a result changes in a sidecar that has this record and shows the tags `present`."""
-    shown = set(map(tag_key, present))
-    given = {tag_key(tag): tag for tag in map(printable, result.tags)}
-    origin = LABELLED if result.source == "label" else ADDED
+    result, shown = video.result, set(map(tag_key, present))
+    labels = {tag_key(printable(tag)): has for tag, has in video.labels.items()}
+    rejected = {mark for entry, origin in record.items() if origin == REJECTED for mark in entry.split()}
+    rejected -= set(map(_mark, labels))
+    rejected |= {_mark(key) for key, has in labels.items() if not has}
+    given = {tag_key(tag): tag for tag in map(printable, result.tags) if _mark(tag_key(tag)) not in rejected}
     # A part of a video cannot show that a tag is absent.
-    judged = result.scores if result.status == "ok" or origin == LABELLED else ()
+    judged = result.scores if result.status == "ok" else ()
     absent = {tag_key(printable(tag)) for tag in judged} - given.keys()
 
     revised, add, remove = {}, [], []
-    for tag, earlier in record.items():
-        if earlier == YOURS or tag_key(tag) not in shown:
+    for tag, origin in record.items():
+        key = tag_key(tag)
+        if origin == REJECTED:
+            continue
+        if origin == YOURS or key not in shown:
             revised[tag] = YOURS
-        elif tag_key(tag) in absent and earlier in (ADDED, origin):
+        elif labels.get(key) is False or (origin == ADDED and key in absent):
             remove.append(tag)
         else:
-            revised[tag] = origin if tag_key(tag) in given and earlier == ADDED else earlier
+            revised[tag] = LABELLED if labels.get(key) else origin
     recorded = set(map(tag_key, record))
     for key, tag in given.items():
-        if key not in recorded:
-            revised[tag] = YOURS if key in shown else origin
-            add += [] if key in shown else [tag]
+        if key in shown and key not in recorded:
+            revised[tag] = YOURS
+        elif key not in recorded:
+            revised[tag] = LABELLED if labels.get(key) else ADDED
+            add.append(tag)
+    if rejected:
+        revised[" ".join(sorted(rejected))] = REJECTED
     return Revision(revised, add, remove)
+
+
+def _mark(key: str) -> str:
+    """Stands for a rejected tag, whose name a search of the sidecars must not find."""
+    return f"{crc32(key.encode()):08x}"
 
 
 def refusal(path: Path, reason: str, remedy: str = "Fix it or move it away.") -> VidtagError:

@@ -14,9 +14,9 @@ from lxml import etree
 
 from vidtag.errors import VidtagError
 from vidtag.export import sidecars
-from vidtag.export.sidecars import ORIGINS, YOURS, elements
+from vidtag.export.sidecars import ORIGINS, REJECTED, YOURS, elements
 from vidtag.export.sidecars.elements import text_of
-from vidtag.results import TagResult
+from vidtag.results import TaggedVideo
 from vidtag.scan import VIDEO_EXTENSIONS
 from vidtag.text import printable
 
@@ -35,12 +35,14 @@ _ARTWORK = ("poster.jpg", "poster.png", "fanart.jpg", "backdrop.jpg")
 _IDS = {"uniqueid", "id", "imdbid", "tmdbid", "tvdbid"}
 
 
-def write(result: TagResult) -> None:
-    video = Path(result.path)
+def write(tagged: TaggedVideo) -> None:
+    video = Path(tagged.result.path)
     movie = video.with_name("movie.nfo")
     path = movie if movie.exists() and _is_the_movie(video) else video.with_suffix(".nfo")
     content = sidecars.read(path)
-    if content is None and result.tags and (sign := _sign_of_scraping(video)):
+    if content is None and not tagged.result.tags:
+        return
+    if content is None and (sign := _sign_of_scraping(video)):
         raise VidtagError(
             f"{str(path)!r} was not made: {sign!r} suggests a scraped library, and a new NFO file would stop "
             "the scraping. Have your media centre save its NFO files, then run vidtag again."
@@ -48,7 +50,7 @@ def write(result: TagResult) -> None:
     roots, urls = _parse(b"<movie/>" if content is None else content, path)
     before = _to_bytes(roots, urls)
     for root in roots:
-        _merge(root, result, path)
+        _merge(root, tagged, path)
         # Kodi shows a blank for a missing title. Where it is told what to look up, ours would hide that one.
         looked_up = urls or any(child.tag in _IDS for child in root)
         if root.find("vidtag") is not None and root.find("title") is None and not looked_up:
@@ -76,18 +78,18 @@ def _to_bytes(roots: list[etree._Element], urls: bytes) -> bytes:
     return b"".join([elements.xml_bytes(roots[0]), *later, urls])
 
 
-def _merge(root: etree._Element, result: TagResult, path: Path) -> None:
+def _merge(root: etree._Element, tagged: TaggedVideo, path: Path) -> None:
     # Only the extension is noted where that is enough, so that the pair can be renamed.
-    video = Path(result.path)
+    video = Path(tagged.result.path)
     label = quote(os.fsencode(video.suffix if video.stem == path.stem else video.name))
     entries = [entry for entry in root.findall("vidtag/*") if entry.tag in ORIGINS]
     ours = [e for e in entries if e.tag == YOURS or e.get("video") == label or _is_orphan(e, path)]
     record = {text_of(entry): entry.tag for entry in sorted(ours, key=lambda e: ORIGINS.index(e.tag))}
     present = set(map(text_of, root.findall("tag")))
     # Another video's tags are no one's own, unless the person has deleted them.
-    shared = {text_of(entry) for entry in entries if entry not in ours}
+    shared = {text_of(entry) for entry in entries if entry not in ours and entry.tag != REJECTED}
     record |= dict.fromkeys(sorted(shared - present), YOURS)
-    revision = sidecars.revise(record, present - (shared - record.keys()), result)
+    revision = sidecars.revise(record, present - (shared - record.keys()), tagged)
 
     for element in root.findall("tag"):
         if text_of(element) in revision.remove and text_of(element) not in shared:

@@ -15,7 +15,7 @@ from zlib import crc32
 from vidtag.export import sidecars, time_ranges
 from vidtag.export.sidecars import ADDED, LABELLED, YOURS
 from vidtag.media.metadata import read_metadata
-from vidtag.results import Segment, TagResult
+from vidtag.results import Segment, TaggedVideo
 from vidtag.text import printable, tag_key
 
 _START = re.compile(r"(?:.*\n)??(?:(\d+):)?(\d\d):(\d\d\.\d{3})[ \t]+-->")
@@ -23,25 +23,28 @@ _OUR_CUE = re.compile(r"vidtag(?P<extension>\S*)-\d+\n(?P<times>.*-->.*)\n(?P<te
 _NOTE = "NOTE vidtag's record\n"
 
 
-def write(result: TagResult) -> None:
-    video = Path(result.path)
+def write(tagged: TaggedVideo) -> None:
+    result, video = tagged.result, Path(tagged.result.path)
     path = _place(video)
     content = sidecars.read(path)
+    if content is None and not result.tags:
+        return
     blocks = _blocks(content, path)
     times = defaultdict(list)
     for cue in filter(None, map(_OUR_CUE.fullmatch, blocks)):
         times[html.unescape(cue["text"])].append(cue["times"])
-    revision = sidecars.revise(_read_record(blocks, times), times, result)
+    revision = sidecars.revise(_read_record(blocks, times), times, tagged)
 
     for tag in revision.remove:
         del times[tag]
     found = defaultdict(list)
     for segment in time_ranges(result):
         found[tag_key(printable(segment.tag))].append(_times(segment))
-    # A part of the video says less than the ranges already there.
-    renewed = (ADDED, LABELLED if result.source == "label" else ADDED) if result.status == "ok" else ()
+    labelled = {tag_key(printable(tag)) for tag in tagged.labels}
     for tag, origin in revision.record.items():
-        if tag_key(tag) in found and (origin in renewed or tag in revision.add):
+        may_move = origin == ADDED or (origin == LABELLED and tag_key(tag) in labelled)
+        # A part of the video says less than the ranges already there.
+        if tag_key(tag) in found and (tag in revision.add or (may_move and result.status == "ok")):
             times[tag] = found[tag_key(tag)]
 
     cues = sorted(f"{each}\n{_escape(tag)}" for tag in times for each in times[tag])

@@ -13,15 +13,20 @@ from lxml import etree
 
 from vidtag.errors import VidtagError
 from vidtag.export import sidecars
-from vidtag.export.sidecars import ADDED, LABELLED, YOURS, elements
+from vidtag.export.sidecars import ADDED, LABELLED, REJECTED, YOURS, elements
 from vidtag.media.metadata import read_metadata
-from vidtag.results import TagResult
+from vidtag.results import TaggedVideo
 from vidtag.text import printable, tag_key
 
 _FLAT = "dc:subject"  # fox
 _SLASHED = "digiKam:TagsList"  # animal/fox, which is also how this module holds a keyword
 _BARRED = "lr:hierarchicalSubject"  # animal|fox
-_RECORD = {ADDED: "vidtag:Added", LABELLED: "vidtag:Labelled", YOURS: "vidtag:Copied"}
+_RECORD = {
+    ADDED: "vidtag:Added",
+    LABELLED: "vidtag:Labelled",
+    YOURS: "vidtag:Copied",
+    REJECTED: "vidtag:Rejected",
+}
 _SWAP = str.maketrans("/|", "|/")
 
 _NAMESPACES = {
@@ -38,8 +43,8 @@ _EMPTY = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
 _NAMESAKES = "jpg jpeg heic png tif dng cr2 cr3 nef arw raf orf rw2 mp4 mov m4v mkv avi mts webm"
 
 
-def write(result: TagResult) -> None:
-    video = Path(result.path)
+def write(tagged: TaggedVideo) -> None:
+    result, video = tagged.result, Path(tagged.result.path)
     path, short_path = video.with_name(f"{video.name}.xmp"), video.with_suffix(".xmp")
     content = sidecars.read(path)
     if content is None and not result.tags:
@@ -48,22 +53,22 @@ def write(result: TagResult) -> None:
     packet = _Packet(short_content if content is None else content, path)
     short = _Packet(short_content, short_path)
 
-    in_video = _embedded_keywords(video) if result.tags and not packet.record() else []
+    in_video = _embedded_keywords(video) if (result.tags or tagged.labels) and not packet.record() else []
     is_private = content and short_content and path.stat().st_mode & ~short_path.stat().st_mode & 0o044
     guessed = {tag for tag, origin in short.record().items() if origin != YOURS}
     in_short = [] if is_private else [keyword for keyword in short.keywords() if keyword not in guessed]
     deleted = packet.deleted() + short.deleted()
 
-    _merge(packet, result, in_short + in_video, deleted)
+    _merge(packet, tagged, in_short + in_video, deleted)
     if packet.is_changed() or content is None:
         sidecars.save(path, content, packet.to_bytes(), like=short_path if short_content else video)
     if short_content and not _has_namesake(video):
-        _merge(short, result, in_video, deleted)
+        _merge(short, tagged, in_video, deleted)
         if short.is_changed():
             sidecars.save(short_path, short_content, short.to_bytes(), like=video)
 
 
-def _merge(packet: "_Packet", result: TagResult, hidden: list[str], deleted: list[str]) -> None:
+def _merge(packet: "_Packet", tagged: TaggedVideo, hidden: list[str], deleted: list[str]) -> None:
     """Bring in the keywords that this sidecar would hide, and then the result."""
     record = packet.record()
     for tag in deleted:
@@ -80,7 +85,7 @@ def _merge(packet: "_Packet", result: TagResult, hidden: list[str], deleted: lis
 
     keywords = packet.keywords()
     present = keywords + _with_levels([word for word in keywords if record.get(word, YOURS) == YOURS])
-    revision = sidecars.revise(record, present, result)
+    revision = sidecars.revise(record, present, tagged)
     for tag in revision.remove:
         packet.remove_keyword(tag)
     packet.add_keywords({tag: tag for tag in revision.add})
@@ -160,7 +165,7 @@ class _Packet:
         return [
             tag
             for tag, origin in self.record().items()
-            if origin != YOURS
+            if origin in (ADDED, LABELLED)
             and (_key(tag) not in nested or flat.isdisjoint(map(_key, (tag, tag.rpartition("/")[2]))))
         ]
 
