@@ -76,7 +76,7 @@ def measure(work: Path) -> None:
 
         def wait_for(is_done: Callable[[dict], object]) -> dict:
             while not is_done(state := call("state")):
-                time.sleep(0.05)
+                time.sleep(0.1)
             return state
 
         def timed(action: Callable[[], object]) -> tuple[float, float]:
@@ -106,9 +106,9 @@ def measure(work: Path) -> None:
             wait_for(lambda state: state["videos"])
             call("groups")
             since_start("From the command to the first groups")
-            wait_for(lambda state: not state["reading"])
+            wait_for(lambda state: state["videos"] == state["found"] or not state["reading"])
             since_start("To every video")
-            tag = wait_for(lambda state: not state["learning"])["tags"][0]["name"]
+            tag = wait_for(lambda state: not (state["learning"] or state["reading"]))["tags"][0]["name"]
             since_start("To the whole model's scores")
             repeated("A new search", lambda number: call("search", text=f"a dog on beach {time.time()}"))
             offered = call("feed", tag=tag)["moments"]

@@ -233,6 +233,18 @@ def test_two_tabs_a_killed_server_and_a_moved_video(library, review, new_page):
     }
 
 
+def test_videos_appear_as_they_are_read_and_a_hung_decoder_holds_up_nothing(
+    library, review, new_page, faults
+):
+    films.write(library / "hang.mp4", films.story() * 3)
+    page = opened(new_page(), review("videos", "--features", "classic"))
+    expect(page.get_by_text("Read 12 of 13 videos")).to_be_visible()
+    new_tag(page, "early")
+    page.keyboard.press("y")
+    expect(page.locator(".tile.yes")).to_have_count(1)
+    assert len(said("early")) == 1
+
+
 def test_a_phone(library, review, new_page):
     shutil.move(library / "red-blue.mp4", library / f"{MARKUP}.mp4")
     Path("tags.csv").unlink()

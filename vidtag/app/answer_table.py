@@ -128,7 +128,7 @@ class AnswerTable:
                 self._fill(row, file=self.name_of(video))
             self.save(self.revision or 0)
             return self.load(index, follow)
-        said = defaultdict(list)
+        said = defaultdict[str, list[Statement]](list)
         if rows:
             table = read_table(self.path, index().for_table(self.path), ColumnOptions(), is_review=True)
             for each in table.statements:
@@ -174,7 +174,9 @@ class AnswerTable:
 
     def answers(self, video: Path, tag: str) -> list[Answer]:
         said = (row.statement for row in self._by_pair.get((video, tag_key(tag)), ()) if row.statement)
-        return sorted((Answer(s.present, *(s.span or (None, None)), s.was) for s in said), key=repr)
+        return sorted(
+            (Answer(s.present, s.span and s.span[0], s.span and s.span[1], s.was) for s in said), key=repr
+        )
 
     def put(self, video: Path, digest: str, tag: str, answers: Sequence[Answer]) -> None:
         """Replace the rows about a video and a tag. A person's own cells are never deleted."""

@@ -14,6 +14,7 @@ from vidtag.app.library import Stack, Video
 from vidtag.app.live_model import Fit
 from vidtag.app.session import Session
 from vidtag.app.verdicts import WHOLE, Span, Verdict
+from vidtag.decision.moments import moment_at
 from vidtag.decision.words import query
 from vidtag.errors import VidtagError
 from vidtag.jobs.search import GOOD_MATCH, beyond_chance, find_moments, like_query
@@ -44,7 +45,7 @@ def tagged_videos(said: Snapshot, fit: Fit, tag: Tag, threshold: float | None = 
             video = stack.videos[number]
             scores = fit.keyframes[stack.keyframes(video), column]
             likely = np.flatnonzero(scores >= min(threshold or fit.threshold(tag), scores.max()))
-            tagged[number] = any(verdict.at(feeds.span_of(video.bag, k)) is None for k in likely)
+            tagged[number] = any(verdict.at(feeds.span_of(video.bag, k)) is None for k in likely.tolist())
     return tagged
 
 
@@ -78,7 +79,7 @@ def _moment(session: Session, stack: Stack, number: int, tag: str | None = None,
 
 def _keyframe_at(stack: Stack, video: Video, seconds: float) -> int:
     timeline = video.bag.keyframes
-    span = max(np.searchsorted(timeline.spans[:, 0], seconds, side="right") - 1, 0)
+    span = moment_at(timeline.spans[:, 0], np.array(seconds))
     return int(stack.offsets[video.number] + timeline.rows[span])
 
 
@@ -100,18 +101,19 @@ def groups(session: Session) -> list[Data]:
 def videos(session: Session, name: str, tag_name: str | None, count: int) -> Data:
     said, fit = session.labelling.said, session.live.fit
     stack = fit.stack if tag_name else session.library.stack
-    shown = np.arange(len(stack.videos))
+    shown = np.argsort([str(video.paths[0]) for video in stack.videos])
     column = fit.column(said.tag(tag_name).name) if tag_name else None
     if tag_name:
         shown = np.flatnonzero(tagged_videos(said, fit, said.tag(tag_name)))
         shown = shown if column is None else shown[np.argsort(-fit.videos[shown, column], kind="stable")]
     if wanted := tag_key(name):
         shown = shown[
-            [any(wanted in tag_key(str(p)) for p in stack.videos[n].paths) for n in shown] or slice(0)
+            [any(wanted in tag_key(str(p)) for p in stack.videos[n].paths) for n in shown.tolist()]
+            or slice(0)
         ]
     tagged = {tag.name: tagged_videos(said, fit, tag) for tag in said.tags.values()}
     moments = []
-    for video in (stack.videos[number] for number in shown[:count]):
+    for video in (stack.videos[number] for number in shown[:count].tolist()):
         keyframes, fitted = stack.keyframes(video), fit.stack.by_digest.get(video.bag.digest)
         more: Data = {"tags": [tag for tag, has in tagged.items() if fitted and has[fitted.number]]}
         number = (keyframes.start + keyframes.stop) // 2

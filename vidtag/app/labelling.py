@@ -96,7 +96,7 @@ class Labelling:
         self._digests: Mapping[Path, str] = {}
         self._recorded: set[Path] = set()
         self._base, self._own = Labels([], [], ""), Snapshot()
-        self._base_stamp: Stamp | None = None
+        self._base_stamp: Stamp | Literal[False] | None = None
         self._index = cache(self._scan)
         self._load()
 
@@ -253,7 +253,7 @@ class Labelling:
             own, before = self._own.videos.get(video), self.table.answers(video, name)
             is_own = own and (name in {*own.tags, *own.denied} or any(r.tag == name for r in own.ranges))
             if before or is_own:
-                was = own and own.has(name)
+                was = own.has(name) if own else None
                 after = [Answer(None, was="?" if was is None else was)] if is_own else []
                 edits.append(
                     Edit(self.table.name_of(video), self.table.digest_of(video, name), name, before, after)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from vidtag.app.answer_table import real_path
 from vidtag.bags import Bag
 from vidtag.errors import VidtagError
 from vidtag.extraction import Resources, extract, stored
+from vidtag.extraction.cache import stamp_of
 from vidtag.features import FeatureSet
 from vidtag.scan import find_videos
 
@@ -71,15 +72,20 @@ class Stacker:
     """Adds videos to a stack in constant time each. Stacks made earlier stay as they were."""
 
     def __init__(self, features: FeatureSet) -> None:
-        names = [features.words.name] if features.words else features.keyframe_names
+        self.names = [features.words.name] if features.words else features.keyframe_names
         self._videos: dict[str, Video] = {}
         self._offsets = [0]
-        self._buffers = {name: np.empty((0, 0), np.float32) for name in names}
+        self._buffers = {name: np.empty((0, 0), np.float32) for name in self.names}
 
     def add(self, path: Path, bag: Bag) -> None:
-        if copied := self._videos.get(bag.digest):
-            copied.paths.append(path)
-            copied.real_paths.append(real_path(path))
+        """A video that is there already gains the path, and the bag's further tracks."""
+        if known := self._videos.get(bag.digest):
+            if path not in known.paths:
+                known = replace(
+                    known, paths=[*known.paths, path], real_paths=[*known.real_paths, real_path(path)]
+                )
+            fits = np.array_equal(bag.keyframes.times, known.bag.keyframes.times)
+            self._videos[bag.digest] = replace(known, bag=bag) if fits else known
             return
         start, end = self._offsets[-1], self._offsets[-1] + len(bag.keyframes.times)
         for name, buffer in self._buffers.items():
@@ -150,40 +156,42 @@ class Library:
             self._starting.release()
 
     def _read_all(self, found: Sequence[Path]) -> None:
-        stacker, waiting = Stacker(self.features), []
+        """A video is shown as soon as its pictures are known, which another command may have stored."""
+        stacker, seen, unseen = Stacker(self.features), list[Path](), list[Path]()
+        pictures = self.features.only(stacker.names)
         self.found, self.done, self.unread = len(found), 0, {}
         for start in range(0, len(found), _BATCH):
             batch = found[start : start + _BATCH]
-            held = stored(batch, self.features) if self.resources.cache else [None] * len(batch)
-            for path, bag in zip(batch, held, strict=True):
-                waiting.append(path) if bag is None else self._take(stacker, path, bag)
+            for path, bag in zip(batch, stored(batch, pictures), strict=True):
+                (seen if bag else unseen).append(path)
+                if bag:
+                    stacker.add(path, bag)
             if len(self.stack.videos) <= start:  # when looking again, the old stack serves meanwhile
                 self.stack = stacker.stack()
         self.stack = stacker.stack()
+        if pictures.names == self.features.names:
+            self.done, seen = len(seen), []
 
-        labelled = set(self._labelled())
-        first = [path for path in waiting if real_path(path) in labelled]
-        others = labelled - self.stack.by_path.keys() - set(map(real_path, first))
+        unseen.sort(key=lambda path: stamp.size if (stamp := stamp_of(path)) else 0)  # most videos soonest
+        labelled, waiting = set(self._labelled()), {path: real_path(path) for path in unseen + seen}
+        others = labelled - self.stack.by_path.keys() - set(waiting.values())
         outside = sorted(path for path in others if path.is_file())
-        bags = extract(outside, self.features, self.resources)
-        self.elsewhere = {path: bag for path, bag in zip(outside, bags, strict=True) if bag.status != "error"}
-        self.is_loading, self.lacks_labelled = False, bool(first)
-        self._extract(stacker, first)
+        bags = zip(outside, extract(outside, self.features, self.resources), strict=True)
+        self.elsewhere = {path: bag for path, bag in bags if bag.status != "error"}
+        self.is_loading = False
+        self._extract(stacker, [path for path, real in waiting.items() if real in labelled])
         self.lacks_labelled = False
-        self._extract(stacker, [path for path in waiting if real_path(path) not in labelled])
+        self._extract(stacker, [path for path, real in waiting.items() if real not in labelled])
 
     def _extract(self, stacker: Stacker, paths: Sequence[Path]) -> None:
         self._on_change()
         published = 0.0
         for path, bag in zip(paths, extract(paths, self.features, self.resources), strict=True):
-            self._take(stacker, path, bag)
-            if self.done < _BATCH or time.monotonic() - published > _PUBLISH_SECONDS:
+            self.done += 1
+            if bag.status == "error":
+                self.unread = self.unread | {path: str(bag.message)}
+            else:
+                stacker.add(path, bag)
+            if len(self.stack.videos) < _BATCH or time.monotonic() - published > _PUBLISH_SECONDS:
                 self.stack, published = stacker.stack(), time.monotonic()
         self.stack = stacker.stack() if paths else self.stack
-
-    def _take(self, stacker: Stacker, path: Path, bag: Bag) -> None:
-        self.done += 1
-        if bag.status == "error":
-            self.unread = self.unread | {path: str(bag.message)}
-        else:
-            stacker.add(path, bag)

@@ -130,7 +130,8 @@ class LiveModel:
         self._changed, self._last_change = threading.Event(), 0.0
         self._quick: tuple[object, tuple[np.ndarray | None, float]] = None, (None, _EVEN_ODDS)
         self._quick_lock, self._saving = threading.Lock(), threading.Lock()
-        self._worker, self._examples_fitted, self._closed = LocalWorkers(1), 0, False
+        self._fitted_bags: list[Bag] = []
+        self._worker, self._closed = LocalWorkers(1), False
 
     def start(self) -> None:
         threading.Thread(target=self._run, daemon=True).start()
@@ -207,9 +208,9 @@ class LiveModel:
             self._inherited = self._keeper.inherited(labelled, bags, library.features)
         said, model = self._labelling.said, last.model
         examples = self._examples(said, stack)
-        if model is None or said is not last.said or len(examples) != self._examples_fitted:
+        if model is None or said is not last.said or [bag for _, bag in examples] != self._fitted_bags:
             model = self._fit_all(list(said.tags.values()), examples) if said.tags and stack.videos else None
-            self._examples_fitted = len(examples)
+            self._fitted_bags = [bag for _, bag in examples]
         try:
             if model and is_whole and not self._changed.is_set() and model is not self._keeper.saved:
                 with self._saving:

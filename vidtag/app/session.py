@@ -70,7 +70,7 @@ class Session:
             if stack is not self._groups[0] and stack.videos:
                 self._groups = (
                     stack,
-                    find_groups(stack, encoder and words.vocabulary(encoder)),
+                    find_groups(stack, words.vocabulary(encoder) if encoder else None),
                 )
             return self._groups
 

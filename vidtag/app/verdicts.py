@@ -27,7 +27,7 @@ class Verdict:
 
     @staticmethod
     def of(video: LabelledVideo | None, tag: str) -> "Verdict":
-        has = video and video.has(tag)
+        has = video.has(tag) if video else None
         if video is None or has is False or not video.ranges:
             return _PLAIN[has]
         ranges = tuple((each.start, each.end, each.present) for each in video.ranges if each.tag == tag)

@@ -107,7 +107,7 @@ function drawStatus() {
   Object.assign(problem, { hidden: !trouble, textContent: trouble });
   reading.hidden = !state.reading;
   Object.assign(progress, { max: state.found || 1, value: state.read });
-  progressText.textContent = state.read
+  progressText.textContent = state.videos
     ? `Read ${number(state.read)} of ${count(state.found, "video")}. You can start now.`
     : "Getting ready. The first run downloads the encoder, which takes a few minutes.";
 }
