@@ -79,6 +79,14 @@ def test_a_newer_format_says_so(model_path, tmp_path, monkeypatch):
         vidtag.load(tmp_path / "m.vidtag")
 
 
+@pytest.mark.parametrize("version", [0, 1])
+def test_a_wrong_format_number_is_damage(model_path, tmp_path, version):
+    content = model_path.read_bytes().replace(b'format\\": 2', b'format\\": %d' % version)
+    (tmp_path / "m.vidtag").write_bytes(content)
+    with pytest.raises(vidtag.VidtagError, match="damaged"):
+        vidtag.load(tmp_path / "m.vidtag")
+
+
 def test_a_version_1_model_gives_its_scores(tmp_path):
     """Never make these two files again: they stand for the models that users have."""
     model, expected = vidtag.load(DATA / "version1.vidtag"), np.load(DATA / "version1.npz")

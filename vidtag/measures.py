@@ -51,7 +51,10 @@ class Trust:
 
 @dataclass(frozen=True)
 class TagFigures:
-    """How well one tag is found. Precision is 0 if it is never chosen; all three need a scored example."""
+    """How well one tag is found. Precision is 0 if it is never chosen.
+
+    All three figures need a scored example, and precision and AP a counter-example too.
+    """
 
     tag: str
     examples: int
@@ -81,17 +84,17 @@ def tag_figures(
     examples, others = ((known & (np.asarray(Y) == label)).sum(axis=0) for label in (1, 0))
     Y, proba, chosen, known = _counted(Y, proba, chosen, known)
     hits = (Y & chosen).sum(axis=0)
-    precision, recall = (
-        np.where(Y.any(axis=0), hits / np.maximum(total.sum(axis=0), 1), nan) for total in (chosen, Y)
-    )
-    columns = (examples, precision, recall, _tag_aps(Y, proba, known, np.ones((1, len(Y))))[0], others)
+    aps = _tag_aps(Y, proba, known, np.ones((1, len(Y))))[0]
+    precision = np.where(np.isnan(aps), nan, hits / np.maximum(chosen.sum(axis=0), 1))
+    recall = np.where(Y.any(axis=0), hits / np.maximum(Y.sum(axis=0), 1), nan)
+    columns = (examples, precision, recall, aps, others)
     return [TagFigures(*row) for row in zip(tags, *(column.tolist() for column in columns), strict=True)]
 
 
 def measures(
     Y: np.ndarray, proba: np.ndarray, chosen: np.ndarray, known: np.ndarray | None = None
 ) -> dict[str, float]:
-    """The means of AP and F1 over the tags with an example, the M-C2B paper's five, and calibration error."""
+    """The means of AP and F1 over the tags that have an AP, the M-C2B paper's five, and calibration error."""
     figures, _ = sampled_measures(Y, proba, chosen, known, np.ones((1, len(Y))))
     return {name: float(figures[name][0]) for name in MEASURES}
 
@@ -126,7 +129,7 @@ def sampled_measures(
     with np.errstate(invalid="ignore"):  # 0 / 0 marks what a sample leaves undefined.
         aps, examples, pairs = _tag_aps(Y, proba, known, counts), counts @ Y, counts @ known.sum(axis=1)
         f1 = 2 * (counts @ (Y & chosen)) / (examples + counts @ chosen)
-        figures = {"mAP": _mean(aps, examples > 0), "F1": _mean(f1, examples > 0)}
+        figures = {"mAP": _mean(aps, ~np.isnan(aps)), "F1": _mean(f1, ~np.isnan(aps))}
         figures["hamming_loss"] = counts @ (chosen != Y).sum(axis=1) / pairs
         by_video = [
             _ranking(labels[at], scores[at]) for labels, scores, at in zip(Y, proba, known, strict=True)
@@ -205,7 +208,7 @@ def _tag_aps(Y: np.ndarray, proba: np.ndarray, known: np.ndarray, counts: np.nda
         with np.errstate(invalid="ignore"):
             precision = np.cumsum(weights * labels, axis=1)[:, last_tie] / weights.cumsum(axis=1)[:, last_tie]
             aps[:, tag] = _mean(precision, weights[:, labels])
-    return aps
+    return np.where(counts @ (known & ~Y) > 0, aps, nan)
 
 
 def _ranking(labels: np.ndarray, scores: np.ndarray) -> tuple[float, ...]:

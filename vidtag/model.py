@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from numbers import Real
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from vidtag import defaults, format1, model_file, scoring
+from vidtag import defaults, format1, model_file, scoring, thresholds
 from vidtag import features as feature_table
 from vidtag.bags import Bag
 from vidtag.cells import split_tags
@@ -21,15 +20,12 @@ from vidtag.extraction import ResourceOptions, Resources, extract
 from vidtag.results import ScoresOverTime, TaggedVideo, TagResult
 from vidtag.scan import Paths, find_videos
 from vidtag.scoring import storage
-from vidtag.segments import Said, labels_of, rounded, tags_and_segments
-from vidtag.text import quoted, some, tag_key
+from vidtag.segments import Said, added_up, labels_of, rounded, tags_and_segments
+from vidtag.tag_names import blank_tags, described_tags
+from vidtag.text import quoted, tag_key
+from vidtag.thresholds import HeldOut
 
 MAX_WORDS = 10_000
-BLANK_WORDS = {
-    *("blank", "blanks", "empty", "empties", "nothing", "none", "no tag", "no tags", "untagged"),
-    *("no animal", "no animals", "false trigger", "false triggers"),
-    *("leer", "nichts", "vide", "rien", "vacío", "vacio", "nada", "vazio", "vuoto", "leeg"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,18 +39,6 @@ class Prediction:
     keyframes: np.ndarray
     """(keyframes, tags) probabilities."""
     over_time: ScoresOverTime
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """The cross-validated probabilities of the training examples: whole videos, and labelled time ranges."""
-
-    probabilities: np.ndarray
-    """(examples, tags), NaN where nothing could be held out."""
-    labels: np.ndarray
-    """(examples, tags) 1, 0 or NaN."""
-    videos: np.ndarray
-    """(examples,) the number of the training video that each comes from."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,26 +92,26 @@ class Model:
             failure = TagResult(str(path), bag.status, bag.message, None, {}, [], [])
             return TaggedVideo(failure, bag, np.empty((0, 0)))
         found = self.predict(bag)
-        said = self.trained_on.get(bag.digest) or self.held_back.get(bag.digest)
+        said = added_up(each[bag.digest] for each in (self.trained_on, self.held_back) if bag.digest in each)
         scores = dict(zip(self.tags, map(rounded, found.scores.tolist()), strict=True))
         guesses = [self.tags[column] for column in np.flatnonzero(found.chosen)]
         tags, segments = tags_and_segments(
             scores, guesses, found.over_time, self.thresholds, said, self.blank, bag.steady
         )
-        source: Any = "label" if said else "model"
+        labels = labels_of(said, self.tags, tags)
         result = TagResult(
-            str(path),
-            bag.status,
-            bag.message,
-            bag.duration,
-            scores,
-            tags,
-            segments,
-            source,
-            bag.recorded,
-            found.over_time,
+            path=str(path),
+            status=bag.status,
+            message=bag.message,
+            duration=bag.duration,
+            scores=scores,
+            tags=tags,
+            segments=segments,
+            source="label" if labels else "model",
+            recorded=bag.recorded,
+            over_time=found.over_time,
         )
-        return TaggedVideo(result, bag, found.keyframes, labels_of(said, self.tags, tags))
+        return TaggedVideo(result, bag, found.keyframes, labels)
 
     def predict(self, bag: Bag) -> Prediction:
         if isinstance(self.predictor, Predictor):
@@ -135,9 +119,8 @@ class Model:
         else:
             scores, keyframes = self.predictor.predict({name: t.vectors for name, t in bag.tracks.items()})
             grid, moments = moments_of([bag.keyframes]), keyframes[bag.keyframes.rows]
-        chosen = scores >= np.fromiter(self.thresholds.values(), float, len(scores))
-        scores, moments = self._with_blank(scores), self._with_blank(moments)
-        chosen = np.append(chosen, not chosen.any()) if self.blank else chosen
+        scores, moments = (thresholds.with_blank(each, self.blank) for each in (scores, moments))
+        chosen = thresholds.chosen(scores, self.thresholds, self.blank)
         spans = grid.spans
         if bag.located:
             spans = np.array([bag.located.get(edge, edge) for edge in spans.ravel().tolist()])
@@ -147,7 +130,7 @@ class Model:
 
     def score_keyframes(self, vectors: Mapping[str, np.ndarray]) -> np.ndarray:
         """(n, tags) probabilities of any videos' stacked keyframes, from each track's (n, d) vectors."""
-        return self._with_blank(self.predictor.instances(vectors))
+        return thresholds.with_blank(self.predictor.instances(vectors), self.blank)
 
     def feature_set(self, weights: Path | None = None) -> feature_table.FeatureSet:
         """The features that describe new videos as the training videos were described."""
@@ -159,18 +142,12 @@ class Model:
         self, threshold: float | Mapping[str, float] | None = None, *, recall: float | None = None
     ) -> "Model":
         """A copy with a `threshold` for all tags or some, or with those that reach a `recall`."""
-        thresholds = self.thresholds | ({} if recall is None else self._thresholds_for(recall))
-        spelled = {tag_key(tag): tag for tag in self.tags if tag != self.blank}
-        every = dict.fromkeys(spelled, threshold) if threshold is not None else {}
-        for tag, value in (threshold if isinstance(threshold, Mapping) else every).items():
-            if self.blank and tag_key(tag) == tag_key(self.blank):
-                raise VidtagError(f"{quoted(tag)} has no threshold: it is given when no other tag is.")
-            if tag_key(tag) not in spelled:
-                raise VidtagError(f"There is no tag {quoted(tag)} among {some(self.tags, 20, quoted)}.")
-            if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-                raise VidtagError(f"A threshold is a number from 0 to 1, not {value!r}.")
-            thresholds[spelled[tag_key(tag)]] = float(value)
-        return replace(self, thresholds=thresholds)
+        tags, changed = [tag for tag in self.tags if tag != self.blank], dict(self.thresholds)
+        if recall is not None:
+            changed |= thresholds.for_recall(recall, tags, self.held_out)
+        if threshold is not None:
+            changed |= thresholds.given(threshold, tags, self.blank)
+        return replace(self, thresholds=thresholds.completed(changed, self.blank))
 
     def save(self, path: str | os.PathLike = defaults.MODEL) -> None:
         """Write the model, creating its folder. A model already there is kept as `NAME.bak`."""
@@ -178,35 +155,9 @@ class Model:
         facts["numbers"], arrays = storage.flatten((facts.pop("predictor"), facts.pop("held_out")), _CLASSES)
         model_file.write(Path(path), facts, arrays)
 
-    def _with_blank(self, scores: np.ndarray) -> np.ndarray:
-        return np.concatenate([scores, 1 - scores.max(-1, keepdims=True)], -1) if self.blank else scores
-
     def _shown_edges(self, bag: Bag) -> list[float]:
         segments = self.tag_bag(Path(), bag).result.segments if len(bag.gaps) else []
         return [edge for segment in segments for edge in (segment.start, segment.end)]
-
-    def _thresholds_for(self, recall: float) -> dict[str, float]:
-        """A new example is below the k-th lowest of n held out k times in n + 1. Untested tags borrow."""
-        if not (isinstance(recall, Real) and 0 < recall <= 1):
-            raise VidtagError(f"The recall is a number above 0 and up to 1, such as 0.95, not {recall!r}.")
-        held, tags = self.held_out, [tag for tag in self.tags if tag != self.blank]
-        found = np.where(held.labels == 1, held.probabilities, np.nan).T if held else np.empty((0, 0))
-        examples = [np.sort(row[~np.isnan(row)]) for row in found[: len(tags)]]
-        if not sum(map(len, examples)):
-            raise VidtagError(
-                "A recall needs the held-out scores of a model trained on two or more examples a tag, "
-                "and this one has none. Train it (again), or give a threshold."
-            )
-        everyone = np.sort(np.concatenate(examples))
-        thresholds = {}
-        for tag, own in zip(tags, examples, strict=True):
-            scores = own if len(own) else everyone
-            rank = (1 - recall) * (len(scores) + 1)
-            # Too few examples to promise so much: go below the lowest of them.
-            thresholds[tag] = float(
-                scores[min(int(rank), len(scores)) - 1] if rank >= 1 else scores[0] * rank
-            )
-        return thresholds
 
 
 _CLASSES = (
@@ -219,12 +170,15 @@ _CLASSES = (
 def load(path: str | os.PathLike = defaults.MODEL) -> Model:
     """Read a model file. This runs no code from it."""
     version, facts, arrays = model_file.read(Path(path))
-    if version == 1:
-        facts["predictor"] = format1.restore(facts, arrays)
-        facts["thresholds"] = dict(zip(facts["tags"], facts["predictor"].thresholds.tolist(), strict=True))
-    else:
-        facts["predictor"], facts["held_out"] = storage.restore(facts.pop("numbers"), arrays, _CLASSES)
-    return Model(**facts | {"features": tuple(facts["features"])})
+    try:
+        if version == 1:
+            facts["predictor"] = predictor = format1.restore(facts, arrays)
+            facts["thresholds"] = dict(zip(facts["tags"], predictor.thresholds.tolist(), strict=True))
+        else:
+            facts["predictor"], facts["held_out"] = storage.restore(facts.pop("numbers"), arrays, _CLASSES)
+        return Model(**facts | {"features": tuple(facts["features"])})
+    except (KeyError, TypeError, ValueError) as error:
+        raise model_file.damaged(Path(path)) from error
 
 
 def from_words(
@@ -236,31 +190,25 @@ def from_words(
     """A model that needs no training: it scores any words, by default a vocabulary of everyday concepts."""
     given = words.everyday_words() if tags is None else split_tags(tags) if isinstance(tags, str) else tags
     spellings: dict[str, str] = {}
-    for word in filter(None, map(str.strip, given)):
+    for word in filter(None, (str(word).strip() for word in given)):
         spellings.setdefault(tag_key(word), word)
-    if not 0 < len(spellings) <= MAX_WORDS:
-        raise VidtagError(
-            f'Give from 1 to {MAX_WORDS:,} tags, as in "dog,beach,night", not {len(spellings):,}.'
-        )
-    described = {}
-    for tag, text in (descriptions or {}).items():
-        if tag_key(tag) not in spellings:
-            raise VidtagError(f"{quoted(tag)} is described, but is not among the tags.")
-        described[spellings[tag_key(tag)]] = text
-    blanks = [tag for tag in spellings.values() if is_blank_word(tag) and tag not in described]
-    blank = blanks[0] if blanks and len(spellings) > 1 else None
-    names = [tag for tag in spellings.values() if tag != blank]
+    if not 0 < len(names := list(spellings.values())) <= MAX_WORDS:
+        raise VidtagError(f'Give from 1 to {MAX_WORDS:,} tags, as in "dog,beach,night", not {len(names):,}.')
+    described = described_tags(names, descriptions)
+    if strays := [tag for tag in described if tag not in names]:
+        raise VidtagError(f"{quoted(strays[0])} is described, but is not among the tags.")
+    blanks = blank_tags(names, described=described)
+    names, blank = [tag for tag in names if tag not in blanks], next(iter(blanks), None)
     features = feature_table.for_words(weights)
     assert features.words
     directions = words.read_names(features.words, [described.get(tag, tag) for tag in names])
-    predictor = words.untrained(directions, View(features.word_tracks[:1], *features.word_tracks[1:]))
-    names += [blank] if blank else []
-    fingerprint = "+".join(features.fingerprints.values())
-    thresholds = dict.fromkeys(names, 0.5)
     return Model(
-        names, features.names, fingerprint, "tag names", predictor, thresholds, blank, descriptions=described
+        tags=names + blanks[:1],
+        features=features.names,
+        fingerprint="+".join(features.fingerprints.values()),
+        learner="tag names",
+        predictor=words.untrained(directions, View.for_words(features)),
+        thresholds=thresholds.completed(dict.fromkeys(names, 0.5), blank),
+        blank=blank,
+        descriptions=described,
     )
-
-
-def is_blank_word(tag: str) -> bool:
-    return tag_key(tag.replace("_", " ").replace("-", " ")) in BLANK_WORDS

@@ -48,13 +48,15 @@ def read(path: Path) -> tuple[int, dict[str, Any], dict[str, np.ndarray]]:
                     f"up to {FORMAT_VERSION}). Upgrade vidtag."
                 )
             arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-        if document["checksum"] != _checksum(document["model"], arrays):
-            raise ValueError("wrong checksum")
+        if document["checksum"] != _checksum(document["model"], arrays) or document["format"] < 1:
+            raise ValueError("wrong checksum or format")
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise VidtagError(
-            f"The model {name} is cut off or damaged. Copy it again, or train again."
-        ) from error
+        raise damaged(path) from error
     return document["format"], document["model"], arrays
+
+
+def damaged(path: Path) -> VidtagError:
+    return VidtagError(f"The model {str(path)!r} is cut off or damaged. Copy it again, or train again.")
 
 
 def _starts_as_model(path: Path) -> bool:

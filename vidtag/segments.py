@@ -2,13 +2,13 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from vidtag.decision.moments import moment_at
 from vidtag.results import ScoresOverTime, Segment
+from vidtag.tag_names import is_blank_word
 
 CONTRAST = 50.0
 """A ratio of odds that sets a visitor apart from the scene."""
@@ -26,55 +26,77 @@ class Said(TypedDict):
     """Tag, start, end, and whether it is present there."""
 
 
+def added_up(copies: Iterable[Said]) -> Said:
+    """What was said of all copies of one file. A yes beats a no, and both beat a doubt."""
+    copies = list(copies)
+    tags = list(dict.fromkeys(tag for said in copies for tag in said["tags"]))
+    doubts = [set(said.get("unknown", ())) for said in copies if said.get("complete", True)]
+    total = Said(tags=tags, group=copies[0]["group"] if copies else None, complete=bool(doubts))
+    if denied := sorted({tag for said in copies for tag in said.get("denied", ())}.difference(tags)):
+        total["denied"] = denied
+    if doubts and (unknown := sorted(set.intersection(*doubts))):
+        total["unknown"] = unknown
+    if ranges := [each for said in copies for each in said.get("ranges", ())]:
+        total["ranges"] = ranges
+    return total
+
+
+def labels_of(said: Said, known: Iterable[str], shown: Container[str]) -> dict[str, bool]:
+    """The person's tags (True), and those of the `known` tags that they rejected (False)."""
+    settled = [tag for tag in (*known, *said.get("denied", ())) if not _is_open(said, tag)]
+    return {tag: tag in shown for tag in (*settled, *said["tags"])}
+
+
 def tags_and_segments(
     scores: Mapping[str, float],
     guesses: Sequence[str],
     over_time: ScoresOverTime,
     thresholds: Mapping[str, float],
-    said: Said | None,
+    said: Said,
     blank: str | None,
     steady: bool,
 ) -> tuple[list[str], list[Segment]]:
-    """The tags, most probable first, and their segments by start. Guesses only fill what was left unsaid."""
-    said = said or Said(tags=[], group=None, complete=False)
-    ranges, columns = said.get("ranges", []), {tag: column for column, tag in enumerate(over_time.tags)}
+    """The tags, most probable first, and their segments by start. Guesses only fill what was left unsaid.
+
+    Where the person said blank, no other tag is guessed. A blank stretch does not make the video blank.
+    """
+    ranges = [each for each in said.get("ranges", ()) if each[1] <= over_time.spans[-1, 1]]
     over_time = _cut(over_time, [edge for each in ranges for edge in each[1:3]])
-    is_open = partial(_is_open, said)
-    found = {}
-    for tag in dict.fromkeys([*said["tags"], *(tag for tag in guesses if tag != blank and is_open(tag))]):
-        curve = over_time.scores[:, columns[tag]] if tag in columns else np.ones(len(over_time.times))
-        present, denied = (
-            _covered(over_time, [r for r in ranges if r[0] == tag and r[3] == kind]) for kind in (True, False)
-        )
-        if tag == blank or tag not in columns:
-            shown = present if present.any() else ~denied
+    curves = dict(zip(over_time.tags, over_time.scores.T, strict=True))
+    everywhere = np.ones(len(over_time.times), bool)
+
+    def marked(tag: str, present: bool) -> np.ndarray:
+        return _covered(over_time, [each for each in ranges if each[0] == tag and each[3] == present])
+
+    blanks = [t for t in said["tags"] if t == blank or (blank and t not in curves and is_blank_word(t))]
+    whole_blanks = [tag for tag in blanks if not marked(tag, True).any()]
+    empty = np.any([~everywhere, *(marked(tag, True) for tag in blanks)], axis=0)
+    guesses = [tag for tag in guesses if tag != blank and _is_open(said, tag) and not whole_blanks]
+
+    shown = dict.fromkeys(whole_blanks, everywhere)
+    for tag in dict.fromkeys([*(tag for tag in said["tags"] if tag not in blanks), *guesses]):
+        present, allowed = marked(tag, True), ~marked(tag, False) & ~empty
+        if tag not in curves:
+            shown[tag] = present if present.any() else allowed
         elif present.any():
-            shown = present | ((curve >= thresholds[tag]) & ~denied & is_open(tag))
-        else:  # the best moment stands for a tag that none reaches; for a guess, only if it is not denied
-            best = curve.max(where=~denied if tag in said["tags"] else True, initial=0)
-            limit = max(thresholds[tag], _above_background(curve) if steady else 0)
-            shown = (curve >= min(limit, best)) & ~denied
-        if shown.any() or tag in said["tags"]:
-            found[tag] = time_ranges(tag, over_time.spans, over_time.times, curve, shown)
-    if blank and not found:
-        curve = over_time.scores[:, -1]
-        found[blank] = time_ranges(blank, over_time.spans, over_time.times, curve, curve >= 0)
-    tags = sorted(found, key=lambda tag: -scores.get(tag, 0))
-    return tags, sorted((segment for tag in tags for segment in found[tag]), key=lambda each: each.start)
+            shown[tag] = present | ((curves[tag] >= thresholds[tag]) & allowed & _is_open(said, tag))
+        elif tag in said["tags"]:
+            shown[tag] = _likely(curves[tag], thresholds[tag], steady, allowed) & allowed
+        elif (moments := _likely(curves[tag], thresholds[tag], steady, everywhere) & allowed).any():
+            shown[tag] = moments
+    shown = shown or {tag: marked(tag, True) for tag in blanks}
+    if blank and not shown and blank not in said.get("denied", ()) and not marked(blank, False).any():
+        shown[blank] = everywhere
 
-
-def labels_of(said: Said | None, known: Iterable[str], shown: Container[str]) -> dict[str, bool]:
-    """The person's tags (True), and those of the `known` tags that they rejected (False)."""
-    if not said:
-        return {}
-    settled = [tag for tag in (*known, *said.get("denied", ())) if not _is_open(said, tag)]
-    return {tag: tag in shown for tag in settled} | dict.fromkeys(said["tags"], True)
-
-
-def _is_open(said: Said, tag: str) -> bool:
-    return tag not in said.get("denied", ()) and (
-        tag in said.get("unknown", ()) or not said.get("complete", True)
+    tags, certain = sorted(shown, key=lambda tag: -scores.get(tag, 0)), np.ones(len(everywhere))
+    segments = (
+        segment
+        for tag in tags
+        for segment in time_ranges(
+            tag, over_time.spans, over_time.times, curves.get(tag, certain), shown[tag]
+        )
     )
+    return tags, sorted(segments, key=lambda segment: segment.start)
 
 
 def time_ranges(
@@ -93,6 +115,18 @@ def time_ranges(
 def rounded(probability: float) -> float:
     """Six significant digits: short to read, and small scores keep their order."""
     return float(f"{probability:.6g}")
+
+
+def _is_open(said: Said, tag: str) -> bool:
+    """Whether the model may guess at the tag."""
+    is_absent = said.get("complete", True) and tag not in said.get("unknown", ())
+    return not is_absent and tag not in said.get("denied", ())
+
+
+def _likely(curve: np.ndarray, threshold: float, steady: bool, among: np.ndarray) -> np.ndarray:
+    """(moments,) bool: those that reach the threshold or, if none does, the best of those `among`."""
+    limit = max(threshold, _above_background(curve) if steady else 0)
+    return curve >= min(limit, curve.max(where=among, initial=0))
 
 
 def _above_background(curve: np.ndarray) -> float:

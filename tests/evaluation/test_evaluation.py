@@ -362,3 +362,38 @@ def test_answers_about_moments_are_judged_on_those_moments(videos):
     (cat,) = found.best.tags
     assert (cat.examples, cat.counter_examples, cat.ap) == (8, 8, 1)
     assert not found.suspects
+
+
+def test_train_and_evaluate_count_the_same_examples(videos):
+    videos.fill(each=8)
+    for number in range(8):
+        videos.add(f"none{number}", "nothing")
+    rows = [
+        f"v-cat{n}.mp4,cat,2,4\nv-dog{n}.mp4,dog,,\nnone{n}.mp4,{['empty', 'blank'][n > 4]},,\n"
+        for n in range(8)
+    ]
+    (table := videos.folder / "ranges.csv").write_text("".join(["file,tag,start,end\n", *rows]))
+    model = vidtag.train(videos.folder, table, features="moments", learner="supervised")
+    trained = [
+        (tag, each["examples"], each["counter_examples"], each["ap"])
+        for tag, each in zip(model.tags, model.figures, strict=True)
+    ]
+    assert trained == [("cat", 8, 24, 1), ("dog", 8, 24, 1), ("empty", 16, 16, 1)]
+    for options in (QUICK, {"model": model}):
+        found = evaluate(videos.folder, table, **options)
+        assert [
+            (each.tag, each.examples, each.counter_examples, each.ap) for each in found.best.tags
+        ] == trained
+        assert strict_json(found)["videos"] == 24 and not any("Not scored" in note for note in found.notes)
+
+
+def test_a_tag_that_nothing_lacks_has_only_a_recall(videos):
+    videos.fill()
+    model = videos.train()
+    videos.rows = [row for row in videos.rows if row[1] == "cat"]
+    found = videos.evaluate(model=model)
+    (figures,) = strict_json(found)["results"]
+    assert [figures["tags"][0][name] for name in ("precision", "recall", "ap")] == [None, 1, None]
+    assert (
+        figures["measures"]["mAP"]["mean"] is None and "nan" not in render(found, "html").split("<body>")[1]
+    )

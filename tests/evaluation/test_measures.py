@@ -83,6 +83,8 @@ def test_any_shape_agrees_with_scikit_learn_tag_by_tag(seed, videos, tags):
         if labels[:, column].any():
             pair = labels[:, column], proba[:, column] > 0.5
             expected = [metrics.precision_score(*pair, zero_division=0), metrics.recall_score(*pair)]
+        if labels[:, column].all():
+            expected[0] = np.nan
         np.testing.assert_allclose([figures.precision, figures.recall], expected)
 
 
@@ -104,8 +106,12 @@ def test_rankings_agree_with_scikit_learn(seed, videos, tags):
             metrics.label_ranking_average_precision_score(labels, proba),
         ]
     )
-    first = tag_figures("abcd"[:tags], ~labels, proba, proba > 0.5)[1]
-    assert first.ap == pytest.approx(metrics.average_precision_score(~labels[:, 1], proba[:, 1]))
+    for column, each in enumerate(tag_figures("abcd"[:tags], labels, proba, proba > 0.5)):
+        is_mixed = 0 < labels[:, column].sum() < videos
+        expected = (
+            metrics.average_precision_score(labels[:, column], proba[:, column]) if is_mixed else np.nan
+        )
+        assert each.ap == pytest.approx(expected, nan_ok=True)
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(1, 8), st.integers(1, 4))

@@ -14,11 +14,13 @@ from hypothesis import strategies as st
 from made_up_videos import bag_of, dataset_of, timeline
 
 import vidtag
+from vidtag.jobs import train as training
 from vidtag.jobs.dataset import examples
 from vidtag.jobs.train import fit
-from vidtag.labels import TimeRange
+from vidtag.labels import Statement, TimeRange
+from vidtag.labels.records import collect
 from vidtag.results import ScoresOverTime
-from vidtag.segments import tags_and_segments
+from vidtag.segments import added_up, tags_and_segments
 
 PLAIN = [(shows * 3, shows) for shows in (["a"], ["b"]) for _ in range(6)]
 EMPTY = [([""] * 3, [])] * 6
@@ -59,7 +61,7 @@ def test_a_new_video_gets_a_range_for_each_visit(model):
 def test_before_a_fixed_camera_a_range_stands_out_from_the_scene(curve, steady, starts):
     moments = timeline(4)
     over_time = ScoresOverTime(["a"], moments.spans, moments.times, np.array(curve)[:, None])
-    _, segments = tags_and_segments({"a": 0.9}, ["a"], over_time, {"a": 0.5}, None, None, steady)
+    _, segments = tags_and_segments({"a": 0.9}, ["a"], over_time, {"a": 0.5}, added_up([]), None, steady)
     assert [each.start for each in segments] == starts
 
 
@@ -114,7 +116,7 @@ def test_a_time_range_makes_its_keyframes_the_positives(rng):
 def test_what_lies_outside_a_range_is_absent_only_in_a_complete_table(rng, complete, outside):
     row = ["", "a", ""], ["a"], {"ranges": (TimeRange("a", 1, 2),), "complete": complete}
     found = examples(dataset_of(rng, [row, (["b"], ["b"])]))
-    assert sorted(np.nan_to_num(found.Y[found.videos == 0]).tolist()) == [*outside, [1, 0]]
+    assert sorted(found.Y[found.owners == 0].tolist()) == [*outside, [1, 0]]
 
 
 @pytest.mark.parametrize(("name", "options"), [("Empty", {}), ("no_animal", {}), ("wind", {"blank": "WIND"})])
@@ -170,3 +172,114 @@ def test_rare_and_described_tags_are_kept_when_words_are_read(library, monkeypat
 
 def test_train_says_what_each_tag_relies_on(library):
     assert "colour and texture" in run("train", "videos", "tags.csv", "--features", "classic").stdout
+
+
+def test_a_video_with_only_question_marks_is_the_models(rng):
+    model = fit(dataset_of(rng, [(["a"] * 3, [], {"unknown": frozenset("ab")}), *PLAIN, *EMPTY]))
+    found = result(model, ["a"] * 3, "0")
+    assert (found.source, found.tags) == ("model", ["a"])
+
+
+def test_the_labels_of_copies_add_up_across_the_split(model):
+    held_back = {"0": {"tags": ["odd"], "group": None, "unknown": ["b"]}}
+    assert result(replace(model, held_back=held_back), ["ab"] * 3, "0").tags == ["a", "odd"]
+
+
+@pytest.mark.parametrize(
+    ("tags", "said", "shows", "expected"),
+    [
+        ([], {"denied": frozenset(["empty"])}, [""] * 3, []),
+        (["empty"], {}, ["a"] * 3, ["empty"]),
+        (["nothing"], {}, ["a"] * 3, ["nothing"]),
+        (["empty"], {"ranges": (TimeRange("empty", 0, 3),)}, ["a"] * 3, ["empty"]),
+        (["empty"], {"ranges": (TimeRange("empty", 0, 1),)}, ["", "a", "a"], ["a"]),
+    ],
+)
+def test_a_word_about_blank_stands(rng, tags, said, shows, expected):
+    rows = [([""] * 3, tags, {"complete": False, **said}), *PLAIN, *[([""] * 3, ["empty"])] * 6]
+    assert result(fit(dataset_of(rng, rows)), shows, "0").tags == expected
+
+
+def test_every_blank_word_is_blank_even_with_no_training_video(rng):
+    dataset = dataset_of(rng, PLAIN + [([""] * 3, [name]) for name in ("wind", "empty")] * 3)
+    assert fit(dataset, blank="wind").tags == ["a", "b", "wind"]
+    assert fit(dataset.subset(range(len(PLAIN))).only(["a", "b", "empty"])).blank == "empty"
+
+
+def test_words_have_one_blank_unless_it_is_described(monkeypatch):
+    tiny_encoder.use(monkeypatch)
+    assert vidtag.from_words("empty,fox,nothing").tags == ["fox", "empty"]
+    assert vidtag.from_words("full,empty", descriptions={"Empty": "an empty glass"}).blank is None
+    with pytest.raises(vidtag.VidtagError, match="needs a tag and a text"):
+        vidtag.from_words("fox", descriptions={"fox": " "})
+
+
+def test_a_misspelt_description_is_named_and_leaves_blank_its_examples(library, monkeypatch, caplog):
+    tiny_encoder.use(monkeypatch)
+    labels = dict(zip(sorted(library.iterdir()), ["Oma", "Oma", "empty", "empty", ""], strict=False))
+    model = vidtag.train(labels, features="siglip2", descriptions={"Omma": "an old woman"})
+    assert "Did you mean 'Oma'?" in caplog.text
+    assert (model.tags, model.figures[-1]["examples"]) == (["Oma", "Omma", "empty"], 3)
+
+
+def test_a_long_tail_of_rare_tags_is_left_out(library, monkeypatch):
+    tiny_encoder.use(monkeypatch)
+    monkeypatch.setattr(training, "MOST_RARE_TAGS", 2)
+    labels = dict(zip(sorted(library.iterdir()), ["a;x", "a;y", "z"], strict=False))
+    assert vidtag.train(labels, features="siglip2").tags == ["a"]
+
+
+def test_a_range_past_the_end_leaves_a_tag_of_the_whole_video(rng):
+    dataset = dataset_of(
+        rng, [(["a", "a", ""], ["a"], {"ranges": (TimeRange("a", 3720, 3780),)}), *PLAIN, *EMPTY]
+    )
+    found = examples(dataset)
+    assert found.labels[found.owners == 0].tolist() == [[1, 0]]
+    assert ranges(result(fit(dataset), ["a", "a", ""], "0")) == [("a", 0, 2)]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "others"), [(0, 2.98, []), (1.4, 1.4, [[0], [2]]), (0.2, 1.7, [[2]])]
+)
+def test_an_example_is_not_its_own_counter_example(rng, start, end, others):
+    dataset = dataset_of(rng, [(["a"] * 3, ["a"], {"ranges": (TimeRange("a", start, end),)})])
+    found = examples(dataset)
+    without = [
+        bag.keyframes.spans[:, 0].tolist() for bag, y in zip(found.bags, found.Y, strict=True) if not y[0]
+    ]
+    assert without == others
+
+
+def test_a_table_of_only_test_videos_is_refused(library):
+    Path("tags.csv").write_text(f"file,tags,split\n{next(library.iterdir()).name},red,test")
+    with pytest.raises(vidtag.VidtagError, match="Every video is in the test split"):
+        vidtag.train("videos", "tags.csv", features="classic")
+
+
+_TIMES = st.lists(st.sampled_from([0, 0.5, 1, 2.9, 3, 7]), min_size=2, max_size=2).map(sorted).map(tuple)
+_ANSWER = st.tuples(st.sampled_from([True, False, None]), st.none() | _TIMES)
+_ANSWERS = st.dictionaries(st.sampled_from(["a", "b", "rare", "empty"]), _ANSWER)
+
+
+@given(st.lists(_ANSWERS, min_size=1, max_size=3), st.booleans(), st.sampled_from(["a", "b", "ab", ""]))
+def test_whatever_was_said_stands(answers, complete, shows):
+    said = [
+        Statement(Path(f"{row}.mp4"), (tag,), *answer)
+        for row, each in enumerate(answers)
+        for tag, answer in each.items()
+    ]
+    videos, rng = collect(said, "", complete=complete).videos, np.random.default_rng(0)
+    rows = [
+        ([shows] * 3, v.tags, {n: getattr(v, n) for n in ("complete", "denied", "unknown", "ranges")})
+        for v in videos
+    ]
+    model = fit(dataset_of(rng, [*rows, *PLAIN[3:9], *[([""] * 3, ["empty"])] * 3]), "supervised")
+    for row, video in enumerate(videos):
+        found = result(model, [shows] * 3, str(row))
+        blank_stretch = {each.tag for each in video.ranges} & {model.blank}
+        assert set(video.tags) - blank_stretch <= set(found.tags) and video.denied.isdisjoint(found.tags)
+        assert all(video.has(tag) is not False or tag == model.blank for tag in found.tags)
+        for no in (each for each in video.ranges if not each.present):
+            assert not [
+                s for s in found.segments if s.tag == no.tag and max(s.start, no.start) < min(s.end, no.end)
+            ]

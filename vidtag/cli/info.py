@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
@@ -31,35 +31,31 @@ def info(model: Annotated[Path, Argument(metavar="[MODEL]")] = defaults.MODEL) -
 
 def print_figures(model: "Model", as_table: bool = True) -> None:
     """Each tag's examples, cross-validated figures, and what it relies on."""
-    from vidtag.measures import trust
-
+    untrained = {"examples": 0, "counter_examples": 0, "precision": None, "recall": None, "ap": None}
     rows = [
         {"tag": tag, **figures, "threshold": model.thresholds[tag], "relies_on": model.relies_on.get(tag, [])}
-        for tag, figures in zip(model.tags, model.figures, strict=False)
+        for tag, figures in zip(model.tags, model.figures or [untrained] * len(model.tags), strict=True)
     ]
     if not as_table:
         print(*map(json_line, rows), sep="\n")
         return
-    lines = [["tag", "examples", "precision", "recall", "AP", "threshold", "relies on", "trust"]]
-    for row in rows:
-        is_blank, figures = row["tag"] == model.blank, [row["precision"], row["recall"], row["ap"]]
-        numbers = (
-            "-" if each is None else f"{each:.2f}"
-            for each in (*figures, None if is_blank else row["threshold"])
-        )
-        relied = ", ".join(dict.fromkeys(_PLAIN.get(name, "picture") for name in row["relies_on"]))
-        judged = trust(
-            row["examples"], row.get("counter_examples", len(model.trained_on) - row["examples"]), *figures
-        )
-        verdict = f"{judged.words}. {judged.advice}" if judged.advice else judged.words
-        lines.append(
-            [
-                row["tag"],
-                str(row["examples"]),
-                *numbers,
-                "no other tag" if is_blank else relied or "-",
-                verdict,
-            ]
-        )
-    print_table(lines, figures=range(1, 6))
-    print("Precision, recall and AP are cross-validated.")
+    header = ["tag", "examples", "precision", "recall", "AP", "threshold", "relies on", "trust"]
+    print_table([header, *(_cells(row, model) for row in rows)], figures=range(1, 6))
+    if any(row["recall"] is not None for row in rows):
+        print("Precision, recall and AP are cross-validated.")
+    if any(said.get("ranges") for said in model.trained_on.values()):
+        print("Each time range, and each stretch between two, counts as a video of its own.")
+
+
+def _cells(row: dict[str, Any], model: "Model") -> list[str]:
+    from vidtag.measures import trust
+
+    figures, threshold = [row["precision"], row["recall"], row["ap"]], row["threshold"]
+    relied = ", ".join(dict.fromkeys(_PLAIN.get(name, "picture") for name in row["relies_on"])) or "-"
+    if row["tag"] == model.blank:
+        threshold, relied = None, "no other tag"
+    others = row.get("counter_examples", len(model.trained_on) - row["examples"])  # format 1 has no count
+    judged = trust(row["examples"], others, *figures)
+    numbers = ("-" if each is None else f"{each:.2f}" for each in (*figures, threshold))
+    verdict = f"{judged.words}. {judged.advice}" if judged.advice else judged.words
+    return [row["tag"], str(row["examples"]), *numbers, relied, verdict]

@@ -46,7 +46,10 @@ def train(
     as_table, descriptions = options.is_table(format), options.descriptions(describe)
     learner = options.one_of(learner, defaults.LEARNERS, "--learner")
     labels = read_labels(
-        sources, file_column=file_column, tag_columns=tag_columns or (), group_column=group_column
+        options.listed(sources),
+        file_column=file_column,
+        tag_columns=tag_columns or (),
+        group_column=group_column,
     )
     log.info("Read %s", labels.description)
     if dry_run:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Unpack
@@ -12,16 +12,17 @@ import numpy as np
 from tqdm import tqdm
 
 from vidtag import defaults
-from vidtag.decision.folds import make_folds
+from vidtag.decision.folds import Fold, make_folds
 from vidtag.errors import VidtagError
 from vidtag.evaluation.results import Evaluation, Predictions
 from vidtag.extraction import ResourceOptions, Resources
 from vidtag.features import FeatureSet, choose
-from vidtag.jobs.dataset import Dataset, gather
-from vidtag.jobs.train import fit
+from vidtag.jobs.dataset import Dataset, Examples, examples, gather
+from vidtag.jobs.train import fit, special_tags
 from vidtag.labels import Labels, Source, read_labels
 from vidtag.learners import create
 from vidtag.model import Model, load
+from vidtag.tag_names import is_blank_word
 from vidtag.text import count, quoted, some, tag_key
 
 log = logging.getLogger(__name__)
@@ -68,12 +69,8 @@ def evaluate(
     log.info("Read %s", labels.description)
     if model is not None:
         return _score(labels, model if isinstance(model, Model) else load(model), seed, resources)
-
-    def train(dataset: Dataset, learner: str) -> Model:
-        with _muted(logging.getLogger(fit.__module__)):  # The report says once what each fold would.
-            return fit(dataset, learner, seed, blank=blank, descriptions=descriptions)
-
-    return _compare(labels, choose(features, resources.weights), train, names, folds, seed, resources)
+    chosen = choose(features, resources.weights)
+    return _compare(labels, chosen, names, folds, seed, blank, descriptions, resources)
 
 
 def _score(labels: Labels, model: Model, seed: int, resources: Resources) -> Evaluation:
@@ -84,13 +81,16 @@ def _score(labels: Labels, model: Model, seed: int, resources: Resources) -> Eva
             f"The model's tags ({_listed(model.tags)}) are not among the labels ({_listed(labels.tags)}). "
             "Spell them alike, or leave out --model to cross-validate."
         )
-    if unknown := [tag for tag in labels.tags if tag_key(tag) not in learned]:
+    unknown = [tag for tag in labels.tags if tag_key(tag) not in learned]
+    blanks = [tag for tag in shared if model.blank and tag_key(tag) == tag_key(model.blank)]
+    blanks += filter(is_blank_word, unknown if blanks else [])
+    if unknown := [tag for tag in unknown if tag not in blanks]:
         notes.add(f"Not scored, because the model does not have them: {_listed(unknown)}.")
     if unused := [tag for tag in model.tags if tag_key(tag) not in labelled]:
         notes.add(f"Not scored, because no video is labelled with them: {_listed(unused)}.")
 
     test = [video for video in labels.videos if video.split == "test"]
-    scored = replace(labels, videos=test or labels.videos, tags=shared)
+    scored = replace(labels, videos=test or labels.videos)
     dataset = gather(scored, model.feature_set(resources.weights), resources, thumbnails=True)
     method = f"Scored the model on {count(len(dataset.bags), 'video')}{' of the test split' * bool(test)}"
     if seen := sum(bag.digest in model.trained_on for bag in dataset.bags):
@@ -105,60 +105,84 @@ def _score(labels: Labels, model: Model, seed: int, resources: Resources) -> Eva
             f"These groups are on both sides of the split: {_listed(related)}. "
             "If the model learned from them, the figures are too good."
         )
-    rows = np.arange(len(dataset.bags))
-    return _summary({model.learner: Predictions(dataset).add(model, rows)}, {}, [rows], seed, method, notes)
+    scored_rows = examples(dataset, blanks).only(shared)
+    rows = np.arange(len(scored_rows.bags))
+    return _summary(
+        {model.learner: Predictions(scored_rows).add(model, rows)}, {}, [rows], seed, method, notes
+    )
 
 
 def _compare(
     labels: Labels,
     features: FeatureSet,
-    train: Callable[[Dataset, str], Model],
     learners: list[str],
     n_folds: int,
     seed: int,
+    blank: str | None,
+    descriptions: Mapping[str, str] | None,
     resources: Resources,
 ) -> Evaluation:
-    """A group, and so a duplicate file, is never on both sides of a fold."""
+    """Train as `train` does, and score the examples that it would make of the other videos."""
     notes = _Notes()
-    if all(video.split == "test" for video in labels.videos):
+    if not (training := [video for video in labels.videos if video.split != "test"]):
         raise VidtagError(_NO_TRAINING)
+    described, blanks = special_tags(labels.tags, training, features, blank, descriptions)
+    if strays := [tag for tag in described if tag not in labels.tags]:
+        notes.add(f"Not scored, because no video is labelled with them: {_listed(strays)}.")
     # One example is scored and another trains, unless the tag's name can stand in for that one.
-    examples = Counter(tag for video in labels.videos for tag in video.tags)
-    if not (usable := [tag for tag in labels.tags if examples[tag] >= (1 if features.words else 2)]):
+    counts = Counter(tag for video in labels.videos for tag in video.tags)
+    wanted = [tag for tag in labels.tags if tag not in blanks[1:]]
+    usable = [tag for tag in wanted if counts[tag] >= (1 if features.words else 2) or tag in blanks]
+    if set(usable) <= set(blanks):
         raise VidtagError(_NO_TAGS)
-    dataset = gather(replace(labels, tags=usable), features, resources, thumbnails=True)
-
-    if any(video.split == "test" for video in labels.videos):
-        is_test = np.array([split == "test" for split in dataset.splits])
-        folds = [(np.flatnonzero(~np.isin(dataset.groups, dataset.groups[is_test])), np.flatnonzero(is_test))]
-        trained, tested = map(len, folds[0])
-        if not tested:
-            raise VidtagError("No video of the test split could be read, so there is nothing to score.")
-        if not trained:
-            raise VidtagError(_NO_TRAINING)
-        method = f"Trained on {count(trained, 'video')} and scored on the {tested:,} of the test split"
-        if leaks := len(dataset.bags) - trained - tested:
-            notes.add(
-                f"Left {count(leaks, 'video')} out of training: copies of test videos or in their groups."
-            )
-    elif folds := make_folds(dataset.Y, dataset.groups, n_folds, seed):
-        method = f"Cross-validated on {count(len(dataset.bags), 'video')} in {len(folds)} folds"
-        if (groups := len(set(dataset.groups))) < len(dataset.bags):
-            method += f", keeping each of {groups:,} groups together"
+    dataset = gather(labels, features, resources, thumbnails=True)
+    scored = examples(dataset, blanks).only(usable)
+    if len(training) < len(labels.videos):
+        folds, method = _split(dataset, scored, notes)
     else:
-        raise VidtagError(
-            "Cannot cross-validate: all videos are in one group or are copies of one file. "
-            "Add videos from other groups, or choose another --group-column."
-        )
+        folds, method = _folds(dataset, scored, blanks, n_folds, seed)
 
-    found, last = {learner: Predictions(dataset) for learner in learners}, {}
+    found, last = {learner: Predictions(scored) for learner in learners}, {}
     for learner in learners:
         for rows, test in tqdm(
             folds, learner, leave=False, unit="fold", disable=None if resources.progress else True
         ):
-            last[learner] = train(dataset.subset(rows), learner), rows
-            found[learner].add(last[learner][0], test)
-    return _summary(found, last, [test for _, test in folds], seed, method, notes, labels.tags)
+            part = dataset.subset(np.unique(scored.owners[rows]))
+            with _muted(logging.getLogger(fit.__module__)):  # The report says once what each fold would.
+                model = fit(part, learner, seed, blank=next(iter(blanks), None), descriptions=described)
+            found[learner].add(model, test)
+            last[learner] = model, rows
+    return _summary(found, last, [test for _, test in folds], seed, method, notes, wanted)
+
+
+def _split(dataset: Dataset, scored: Examples, notes: "_Notes") -> tuple[list[Fold], str]:
+    """The user's split as one fold, and a sentence about it. A test video's group does not train."""
+    is_test = np.array([split == "test" for split in dataset.splits])
+    trains = ~np.isin(dataset.groups, dataset.groups[is_test])
+    if not is_test.any():
+        raise VidtagError("No video of the test split could be read, so there is nothing to score.")
+    if not trains.any():
+        raise VidtagError(_NO_TRAINING)
+    if leaks := int((~trains & ~is_test).sum()):
+        notes.add(f"Left {count(leaks, 'video')} out of training: copies of test videos or in their groups.")
+    method = f"Trained on {count(int(trains.sum()), 'video')} and scored on the {is_test.sum():,} of the test split"
+    return [(np.flatnonzero(trains[scored.owners]), np.flatnonzero(is_test[scored.owners]))], method
+
+
+def _folds(
+    dataset: Dataset, scored: Examples, blanks: list[str], n_folds: int, seed: int
+) -> tuple[list[Fold], str]:
+    """The folds that `train` makes too, and a sentence about them."""
+    Y = scored.Y[:, [tag not in blanks for tag in scored.tags]]
+    if not (folds := make_folds(Y, scored.groups, n_folds, seed)):
+        raise VidtagError(
+            "Cannot cross-validate: all videos are in one group or are copies of one file. "
+            "Add videos from other groups, or choose another --group-column."
+        )
+    method = f"Cross-validated on {count(len(dataset.bags), 'video')} in {len(folds)} folds"
+    if (groups := len(set(dataset.groups))) < len(dataset.bags):
+        method += f", keeping each of {groups:,} groups together"
+    return folds, method
 
 
 def _summary(
@@ -174,8 +198,9 @@ def _summary(
 
     Only tags that every fold's model has are scored, so that the folds measure the same thing.
     """
-    first, rows = next(iter(found.values())), np.sort(np.concatenate(tested))
-    dataset = first.dataset
+    dataset, rows = next(iter(found.values())).dataset, np.sort(np.concatenate(tested))
+    if not len(rows):
+        raise VidtagError("Nothing is known of the videos to score: all of their labels are '?'.")
     columns = np.flatnonzero(~np.isnan(sum(each.proba[rows].sum(axis=0) for each in found.values())))
     if not (tags := [dataset.tags[column] for column in columns]):
         raise VidtagError(_NO_TAGS)
@@ -183,12 +208,14 @@ def _summary(
         notes.add(f"Not scored, because some fold has too few examples to learn them: {_listed(left_out)}.")
     results = [each.result(learner, rows, columns, seed) for learner, each in found.items()]
     best = max(results, key=lambda result: result.measures["mAP"].mean)
-    examples = found[best.learner]
+    shown = found[best.learner]
     if trained:
         model, training = trained[best.learner]
-        examples = Predictions(dataset).add(model, training[dataset.Y[training].any(axis=1)])
+        shown = Predictions(dataset).add(model, training[dataset.Y[training].any(axis=1)])
     block = np.ix_(rows, columns)
-    if unknown := int((~first.known[block]).sum()):
+    if any(dataset.videos[row].ranges for row in rows):
+        method += ". Each time range, and each stretch between two, is scored as a video of its own"
+    elif unknown := int((~dataset.known[block]).sum()):
         method += f". No figure counts the {count(unknown, 'unknown label')}"
     return Evaluation(
         method=f"{method}. Features: {'+'.join(dataset.features.names)}.",
@@ -196,12 +223,12 @@ def _summary(
         features=dataset.features.names,
         tags=tags,
         paths=[dataset.videos[row].path for row in rows],
-        Y=first.Y[block],
-        known=first.known[block],
+        Y=dataset.Y[block],
+        known=dataset.known[block],
         results=results,
         best=best,
         suspects=found[best.learner].suspects(columns),
-        critical={dataset.tags[column]: examples.critical(column) for column in columns.tolist()},
+        critical={dataset.tags[column]: shown.critical(column) for column in columns.tolist()},
         is_saved_model=not trained,
         notes=list(notes),
         failed=dataset.failed,

@@ -89,7 +89,7 @@ def _json(evaluation: Evaluation) -> str:
         "method": evaluation.method,
         "folds": evaluation.folds,
         "features": "+".join(evaluation.features),
-        "videos": len(evaluation.paths),
+        "videos": len(set(evaluation.paths)),
         "tags": evaluation.tags,
         "results": [
             {"learner": result.learner, "measures": result.measures, "tags": list(map(tag, result.tags))}

@@ -7,12 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from vidtag.decision.moments import moment_at
-from vidtag.jobs.dataset import Dataset
-from vidtag.labels import TimeRange
+from vidtag.jobs.dataset import Examples
 from vidtag.measures import TagFigures, interval, measures, standard_errors, tag_figures
 from vidtag.model import Model
-from vidtag.results import ScoresOverTime
 from vidtag.text import tag_key
 
 CRITICAL_KEYFRAMES = 6
@@ -83,7 +80,7 @@ class Evaluation:
     features: tuple[str, ...]
     tags: list[str]
     paths: list[Path]
-    """The videos that were scored."""
+    """The videos that were scored. One with time ranges is listed once for each of its stretches."""
     Y: np.ndarray
     """(videos, tags) bool: their labels."""
     known: np.ndarray
@@ -105,10 +102,10 @@ class Evaluation:
 
 
 class Predictions:
-    """What models say about a dataset's videos. Each array is (videos, tags), and NaN where none has."""
+    """What models say about examples. Each array is (examples, tags), and NaN where none has."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.Y, self.known = dataset, dataset.Y.copy(), dataset.known.copy()
+    def __init__(self, dataset: Examples) -> None:
+        self.dataset = dataset
         self.proba, self.peak = np.full((2, *dataset.Y.shape), np.nan)
         self.chosen = np.zeros(dataset.Y.shape, bool)
         self.keyframe = np.zeros(dataset.Y.shape, int)
@@ -125,39 +122,14 @@ class Predictions:
             self.chosen[row, ours] = prediction.chosen[theirs]
             self.keyframe[row, ours] = prediction.keyframes.argmax(axis=0)[theirs]
             self.peak[row, ours] = prediction.keyframes.max(axis=0)[theirs]
-            video = self.dataset.videos[row]
-            for column, own in zip(ours, theirs, strict=True) if video.ranges or not video.tags else ():
-                tag = self.dataset.tags[column]
-                ranges = [
-                    each for each in video.ranges if each.tag == tag and each.present == (tag in video.tags)
-                ]
-                if model.tags[own] == model.blank and not video.tags and video.is_complete_for(tag):
-                    self.Y[row, column] = True
-                elif ranges and not video.is_complete_for(tag) and tag not in video.denied:
-                    self._judge_ranges(row, column, ranges, prediction.over_time, own)
-                    self.chosen[row, column] = self.proba[row, column] >= model.thresholds[model.tags[own]]
         return self
-
-    def _judge_ranges(
-        self, row: int, column: int, ranges: list[TimeRange], scores: ScoresOverTime, own: int
-    ) -> None:
-        """Of a video of which only some stretches were looked at, only those are scored."""
-        starts, keyframes = scores.spans[:, 0], self.dataset.bags[row].keyframes
-        moments = [
-            moment
-            for each in ranges
-            for first in [int(moment_at(starts, np.array(each.start)))]
-            for moment in range(first, max(int(np.searchsorted(starts, each.end)), first + 1))
-        ]
-        best = moments[scores.scores[moments, own].argmax()]
-        self.proba[row, column] = self.peak[row, column] = scores.scores[best, own]
-        self.keyframe[row, column] = keyframes.rows[moment_at(keyframes.spans[:, 0], scores.times[best])]
-        self.known[row, column] = True
 
     def result(self, learner: str, rows: np.ndarray, columns: np.ndarray, seed: int) -> LearnerResult:
         """AP is taken over all folds at once: in a fold with one example, even guessing scores well."""
         dataset, block = self.dataset, np.ix_(rows, columns)
-        Y, proba, chosen, known = (each[block] for each in (self.Y, self.proba, self.chosen, self.known))
+        Y, proba, chosen, known = (
+            each[block] for each in (dataset.Y, self.proba, self.chosen, dataset.known)
+        )
         errors, ap_errors = standard_errors(Y, proba, chosen, known, dataset.groups[rows], seed)
         by_tag = tag_figures([dataset.tags[column] for column in columns], Y, proba, chosen, known)
         tags = []
@@ -175,21 +147,21 @@ class Predictions:
         The least likely set of such labels comes first, so a tag swapped for another outranks one slip.
         """
         dataset = self.dataset
-        likelihood = np.where(self.Y, self.proba, 1 - self.proba)
-        doubted = self.known & (self.chosen != self.Y) & (likelihood < 0.5)
+        likelihood = np.where(dataset.Y, self.proba, 1 - self.proba)
+        doubted = dataset.known & (self.chosen != dataset.Y) & (likelihood < 0.5)
         doubted &= np.isin(np.arange(len(dataset.tags)), columns)
         order = np.argsort(np.prod(likelihood, axis=1, where=doubted), kind="stable")
-        listed = []
+        listed: dict[Path, Suspect] = {}
         for row in order[doubted[order].any(axis=1)]:
-            doubts = []
+            video = dataset.videos[row]
+            doubts = listed.setdefault(video.path, Suspect(video.path, list(video.tags), [])).doubts
             for column in sorted(np.flatnonzero(doubted[row]).tolist(), key=likelihood[row].__getitem__):
-                keyframe, probability = self._keyframe(row, column), float(self.proba[row, column])
-                kind: Literal["wrong", "missing"] = "wrong" if self.Y[row, column] else "missing"
-                doubts.append(
-                    Doubt(dataset.tags[column], kind, probability, keyframe.time, keyframe.thumbnail)
-                )
-            listed.append(Suspect(dataset.videos[row].path, list(dataset.videos[row].tags), doubts))
-        return listed
+                tag, keyframe = dataset.tags[column], self._keyframe(row, column)
+                kind: Literal["wrong", "missing"] = "wrong" if dataset.Y[row, column] else "missing"
+                if not any((each.tag, each.kind) == (tag, kind) for each in doubts):
+                    probability = float(self.proba[row, column])
+                    doubts.append(Doubt(tag, kind, probability, keyframe.time, keyframe.thumbnail))
+        return list(listed.values())
 
     def critical(self, column: int) -> list[Keyframe]:
         """What has been learned of a tag, as Figure 2 of the relaxed-MIL paper shows it."""

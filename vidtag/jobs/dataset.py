@@ -1,7 +1,7 @@
-"""Labelled videos as bags, with their tags and groups."""
+"""Labelled videos as bags, and the examples that training and evaluation make of them."""
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -10,14 +10,17 @@ from typing import Self
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from vidtag.bags import Bag
+from vidtag.bags import Bag, Track
 from vidtag.decision.moments import Tracks, excerpt
 from vidtag.errors import VidtagError
 from vidtag.extraction import Resources, extract
 from vidtag.features import FeatureSet
 from vidtag.labels import LabelledVideo, Labels, TimeRange
+from vidtag.text import clock, count, quoted, some
 
 log = logging.getLogger(__name__)
+
+_NUMBERS = ""  # the name of a track of the keyframes' own numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,11 @@ class Dataset:
         return [video.path for video in self.videos]
 
     @property
+    def labels(self) -> np.ndarray:
+        """(videos, tags) 1, 0 or NaN."""
+        return np.where(self.known, self.Y, np.nan)
+
+    @property
     def splits(self) -> list[str | None]:
         return [video.split for video in self.videos]
 
@@ -53,6 +61,21 @@ class Dataset:
             groups=self.groups[rows],
             known=self.known[rows],
         )
+
+    def only(self, tags: Sequence[str]) -> Self:
+        """These tags, in this order. Of one that it lacks, nothing is known."""
+        column_of = {tag: column for column, tag in enumerate(self.tags)}
+        columns = [column_of.get(tag, -1) for tag in tags]
+        Y, known = (np.pad(each, [(0, 0), (0, 1)])[:, columns] for each in (self.Y, self.known))
+        return replace(self, tags=list(tags), Y=Y, known=known)
+
+
+@dataclass(frozen=True, eq=False)
+class Examples(Dataset):
+    """What is learned from, and scored: a row is a whole video, or a stretch of one that has time ranges."""
+
+    owners: np.ndarray
+    """(rows,) the number of each row's video in the dataset."""
 
 
 def gather(
@@ -72,7 +95,22 @@ def gather(
         bags.append(bag)
     if not videos:
         raise VidtagError("None of the labelled videos could be read.")
+    _warn_of_useless_labels(videos, bags, features)
     return replace(assemble(videos, bags, labels.tags, features), failed=failed)
+
+
+def _warn_of_useless_labels(videos: list[LabelledVideo], bags: list[Bag], features: FeatureSet) -> None:
+    pairs = list(zip(videos, bags, strict=True))
+    if late := [
+        f"{quoted(each.tag)} at {clock(each.start)} in {quoted(video.path)} ({clock(bag.duration)} long)"
+        for video, bag in pairs
+        for each in video.ranges
+        if each.start > bag.duration
+    ]:
+        log.warning("Ignored the times of %s past a video's end: %s.", count(len(late), "range"), some(late))
+    if bare := [video.path for video, bag in pairs if not bag.tracks]:
+        lacked = " or ".join(features.names)
+        log.warning("There is no %s in %s: %s.", lacked, count(len(bare), "video"), some(bare, show=quoted))
 
 
 def assemble(videos: list[LabelledVideo], bags: list[Bag], tags: list[str], features: FeatureSet) -> Dataset:
@@ -86,50 +124,73 @@ def assemble(videos: list[LabelledVideo], bags: list[Bag], tags: list[str], feat
     return Dataset(videos, bags, tags, Y, known, _groups(videos, bags), features, [])
 
 
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """What is learned from: whole videos, and the parts of videos that labelled time ranges mark out."""
-
-    tracks: list[Tracks]
-    Y: np.ndarray
-    """(examples, tags) 1, 0 or NaN."""
-    videos: np.ndarray
-    """(examples,) rows of the dataset."""
-
-
-def examples(dataset: Dataset, blanks: Collection[str] = ()) -> Examples:
-    """Wherever one of the `blanks` is, the tags that are not given are absent."""
-    labels = np.where(dataset.known, dataset.Y, np.nan)
-    columns, is_blank = {tag: i for i, tag in enumerate(dataset.tags)}, np.isin(dataset.tags, list(blanks))
-    found: list[tuple[Tracks, np.ndarray, int]] = []
-    for row, (video, bag) in enumerate(zip(dataset.videos, dataset.bags, strict=True)):
-        whole, ranges = labels[row], [each for each in video.ranges if each.tag in columns]
-        if ranges:
-            placed = [columns[each.tag] for each in ranges if each.present]
-            outside = np.where(whole == 0, 0, np.nan)
-            outside[[column for column in placed if video.is_complete_for(dataset.tags[column])]] = 0
-            for start, end in _parts(ranges, bag.duration):
-                part = outside.copy()
-                for each in ranges:
-                    if each.start <= start and end <= each.end:
-                        part[columns[each.tag]] = each.present
-                if tracks := excerpt(bag.tracks, min(start, bag.duration), min(end, bag.duration)):
-                    found.append((tracks, part, row))
-            whole = np.where(whole == 1, 1, np.nan)
-            whole[placed] = np.nan
-        found.append((bag.tracks, whole, row))
-    found = [example for example in found if not np.isnan(example[1]).all()]
-    Y = np.array([labels for _, labels, _ in found]).reshape(len(found), len(columns))
-    Y[(Y[:, is_blank] == 1).any(axis=1, keepdims=True) & np.isnan(Y)] = 0
-    return Examples([tracks for tracks, _, _ in found], Y, np.array([row for _, _, row in found], int))
+def examples(dataset: Dataset, blanks: Sequence[str] = ()) -> Examples:
+    """The rows of which anything is known. The `blanks` become one tag, the last: none of the others."""
+    columns = {tag: column for column, tag in enumerate(dataset.tags)}
+    rows = [
+        (owner, part, labels)
+        for owner, (video, bag) in enumerate(zip(dataset.videos, dataset.bags, strict=True))
+        for whole in [np.where(dataset.known[owner], dataset.Y[owner], np.float16("nan"))]
+        for part, labels in _parts(video, bag, whole, columns)
+        if not np.isnan(labels).all()
+    ]
+    owners, bags = np.array([owner for owner, _, _ in rows], int), [bag for _, bag, _ in rows]
+    labels = np.array([labels for _, _, labels in rows], np.float16).reshape(len(rows), len(columns))
+    Y, known, related = labels == 1, ~np.isnan(labels), dataset.subset(owners)
+    if blanks:
+        is_other, blank = np.array([tag not in blanks for tag in dataset.tags]), columns[blanks[0]]
+        is_whole = np.array([part is bag for part, bag in zip(bags, related.bags, strict=True)], bool)
+        has_other = (Y | related.Y & is_whole[:, None])[:, is_other].any(axis=1)
+        is_blank = ~has_other & (Y[:, ~is_other].any(axis=1) | known[:, is_other].all(axis=1))
+        is_denied = known[:, blank] & ~np.array([video.complete for video in related.videos], bool)
+        Y[:, blank], known[:, blank] = is_blank, has_other | is_denied
+        known[is_blank] = True
+    found = Examples(**vars(related) | {"bags": bags, "Y": Y, "known": known}, owners=owners)
+    return found.only([*(tag for tag in dataset.tags if tag not in blanks), *blanks[:1]])
 
 
-def _parts(ranges: Sequence[TimeRange], duration: float) -> list[tuple[float, float]]:
-    """The stretches between the ranges' edges, and the ranges that are instants."""
-    edges = sorted(
-        {0.0, duration, *(min(edge, duration) for each in ranges for edge in (each.start, each.end))}
-    )
-    return [*pairwise(edges), *sorted({(each.start, each.end) for each in ranges if each.start == each.end})]
+def _parts(
+    video: LabelledVideo, bag: Bag, whole: np.ndarray, columns: Mapping[str, int]
+) -> Iterator[tuple[Bag, np.ndarray]]:
+    """The stretches between a video's time ranges' edges, its instants, and then the video as a whole.
+
+    Each comes with (tags,) labels of 1, 0 and NaN. What the stretches say, the whole does not say again.
+    """
+    ranges = [each for each in video.ranges if each.tag in columns and each.start <= bag.duration]
+    if ranges:
+        ranges = [replace(each, end=min(each.end, bag.duration)) for each in ranges]
+        edges = sorted({0.0, bag.duration, *(edge for each in ranges for edge in (each.start, each.end))})
+        spans = np.array([*pairwise(edges), *sorted({(r.start, r.end) for r in ranges if r.start == r.end})])
+        placed = {each.tag for each in ranges if each.present}
+        labels = np.tile(np.where(whole == 0, whole, np.nan), (len(spans), 1))
+        labels[:, [columns[tag] for tag in placed if video.is_complete_for(tag)]] = 0
+        is_marked = np.zeros(len(spans), bool)
+        for each in ranges:
+            inside = (each.start <= spans[:, 0]) & (spans[:, 1] <= each.end)
+            labels[inside, columns[each.tag]], is_marked[inside] = each.present, True
+        tracks = {**bag.tracks, _NUMBERS: Track(np.arange(len(bag.keyframes.times)), bag.keyframes)}
+        rest = _without(tracks, [each for each in ranges if each.present])
+        for (start, end), row, marked in zip(spans.tolist(), labels, is_marked, strict=True):
+            part = excerpt(tracks if marked else rest, start, end)
+            numbers = part.pop(_NUMBERS, None) or excerpt(tracks, start, end).get(_NUMBERS)
+            if part and numbers:
+                thumbnails = tuple(bag.thumbnails[number] for number in numbers.vectors if bag.thumbnails)
+                yield replace(bag, tracks=part, keyframes=numbers.timeline, thumbnails=thumbnails), row
+        whole = np.where(whole == 1, whole, np.nan)
+        whole[[columns[tag] for tag in placed]] = np.nan
+    yield bag, whole
+
+
+def _without(tracks: Tracks, ranges: Sequence[TimeRange]) -> Tracks:
+    """The tracks less the spans that the ranges take, so that an example is not its own counter-example."""
+    taken, rest = [excerpt(tracks, each.start, each.end) for each in ranges], {}
+    for name, track in tracks.items():
+        starts = [start for part in taken if name in part for start in part[name].timeline.spans[:, 0]]
+        timeline, free = track.timeline, ~np.isin(track.timeline.spans[:, 0], starts)
+        rest[name] = Track(
+            track.vectors, replace(timeline, spans=timeline.spans[free], rows=timeline.rows[free])
+        )
+    return rest
 
 
 def _groups(videos: Sequence[LabelledVideo], bags: Sequence[Bag]) -> np.ndarray:

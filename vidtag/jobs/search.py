@@ -107,7 +107,8 @@ def search_videos(
     queries = [] if like is None else [like_query(_embeddings(Path(like), features, resources))]
     queries += [words.query(features.words, text)] if text else []
     # A picture is compared with whole pictures, and one frame that equals it is enough.
-    view, context = View(features.word_tracks[:1], *features.word_tracks[1:] * (like is None)), like is None
+    context = like is None
+    view = View.for_words(features) if context else View(features.word_tracks[:1])
     name, unread = query_name(text, like), []
 
     def scored() -> Iterator[_Scored]:

@@ -1,33 +1,41 @@
 """From labelled videos to a model."""
 
+import difflib
 import logging
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
-from vidtag import defaults
+from vidtag import defaults, thresholds
 from vidtag.decision import fitting, words
 from vidtag.decision.moments import View
 from vidtag.errors import VidtagError
 from vidtag.extraction import ResourceOptions, Resources, digests
 from vidtag.features import CLASSIC, FeatureSet, choose
-from vidtag.jobs.dataset import Dataset, examples, gather
+from vidtag.jobs.dataset import Dataset, Examples, examples, gather
 from vidtag.labels import LabelledVideo, Labels, Source, read_labels
 from vidtag.learners import create
-from vidtag.measures import tag_figures
-from vidtag.model import HeldOut, Model, is_blank_word
-from vidtag.segments import Said
-from vidtag.text import quoted, some, tag_key
+from vidtag.measures import TagFigures, tag_figures
+from vidtag.model import Model
+from vidtag.segments import Said, added_up
+from vidtag.tag_names import blank_tags, described_tags
+from vidtag.text import quoted, some
 
 log = logging.getLogger(__name__)
 
 MIN_EXAMPLES = 2
-"""For features that read no words. With fewer, no example can be held out while another is learned from."""
+"""With fewer, no example can be held out while another is learned from, and a tag rests on its name."""
+MOST_RARE_TAGS = 500
+"""More tags with fewer examples are the tail of free keywords, which would take most of the time."""
 _WORTH_NAMING = 0.25  # of a tag's evidence
+_NO_TAG = (
+    f"No tag can be learned. With these features, a tag needs {MIN_EXAMPLES} videos that have it, and one "
+    'that is known not to. To tag without examples, use `vidtag tag --tags "a,b"`.'
+)
 
 
 def train(
@@ -65,15 +73,20 @@ def train_on(
     chosen = choose(features, resources.weights)
     training = [video for video in labels.videos if video.split != "test"]
     test = [video for video in labels.videos if video.split == "test"]
+    if not training:
+        raise VidtagError("Every video is in the test split. Mark some 'train', or remove the split column.")
     if test:
         log.info("Left %d videos of the test split for `vidtag evaluate`.", len(test))
-    _described(labels.tags, descriptions, chosen)
-    blanks, counts = (
-        _blanks(labels.tags, training, blank),
-        Counter(t for video in training for t in video.tags),
-    )
-    if not chosen.words and not any(video.ranges for video in training):
-        _require([t for t in labels.tags if MIN_EXAMPLES <= counts[t] < len(training) and t not in blanks])
+    described, blanks = special_tags(labels.tags, training, chosen, blank, descriptions)
+    for tag in (tag for tag in described if tag not in labels.tags):
+        near = "".join(f" Did you mean {quoted(t)}?" for t in difflib.get_close_matches(tag, labels.tags, 1))
+        log.warning(
+            "No video is labelled %s, so it is a new tag, found by its description.%s", quoted(tag), near
+        )
+    counts = Counter(tag for video in training for tag in video.tags if tag not in blanks)
+    is_plain = not chosen.words and not any(video.ranges for video in training)
+    if is_plain and not any(MIN_EXAMPLES <= n < len(training) for n in counts.values()):
+        raise VidtagError(_NO_TAG)
     dataset = gather(replace(labels, videos=training), chosen, resources)
     model = fit(dataset, learner, seed, blank=blank, descriptions=descriptions)
     held_back = labels_by_digest(test, digests([video.path for video in test], resources), [None] * len(test))
@@ -89,121 +102,89 @@ def fit(
     descriptions: Mapping[str, str] | None = None,
 ) -> Model:
     """Train on a whole dataset. A described tag that it lacks is found by its description alone."""
-    encoder, described = dataset.features.words, _described(dataset.tags, descriptions, dataset.features)
-    blanks = _blanks(dataset.tags, dataset.videos, blank)
-    parts, added = examples(dataset, blanks), [tag for tag in described if tag not in dataset.tags]
-    if added:
-        log.info("No video is labelled %s, so the description alone counts.", some(added, 50, quoted))
-    Y, tags = (
-        np.hstack([parts.Y, np.full((len(parts.Y), len(added)), np.nan)]),
-        np.array([*dataset.tags, *added], object),
-    )
-    kept = ~np.isin(tags, blanks) & (True if encoder else _has_enough(tags, Y, blanks))
-    learned = _require(tags[kept].tolist())
-    if blanks:
+    features, encoder = dataset.features, dataset.features.words
+    described, blanks = special_tags(dataset.tags, dataset.videos, features, blank, descriptions)
+    if blank := next(iter(blanks), None):
         log.info("%s means none of the other tags. It is given when no other is.", some(blanks, 5, quoted))
+    rows = examples(dataset, blanks)
+    tags = _learnable(rows, blank, described)
+    rows = rows.only([*tags, *blanks[:1]])
 
-    texts = [described.get(tag, tag) for tag in learned]
+    texts = [described.get(tag, tag) for tag in tags]
     fitted = fitting.fit(
         create(learner, seed),
-        parts.tracks,
-        Y[:, kept],
-        dataset.groups[parts.videos],
-        dataset.features.names,
+        [bag.tracks for bag in rows.bags],
+        rows.labels[:, : len(tags)],
+        rows.groups,
+        features.names,
         seed=seed,
-        names=(dataset.features.word_tracks[0], words.read_names(encoder, texts)) if encoder else None,
-        select=dataset.features.optional,
+        names=(features.word_tracks[0], words.read_names(encoder, texts)) if encoder else None,
+        select=features.optional,
     )
-    features = dataset.features.only(
-        name for source in fitted.predictor.sources for name in source.view.names
-    )
-    labels, probabilities, thresholds = Y[:, kept], fitted.held_out, fitted.thresholds
-    chosen = probabilities >= thresholds
-    if blanks:
-        labels = np.column_stack(
-            [labels, np.where((Y[:, ~np.isin(tags, blanks)] == 1).any(axis=1), 0, 1 - labels.max(axis=1))]
-        )
-        probabilities = np.column_stack([probabilities, 1 - np.fmax.reduce(probabilities, axis=1)])
-        chosen, thresholds = (
-            np.column_stack([chosen, ~chosen.any(axis=1)]),
-            np.append(thresholds, 1 - thresholds.min()),
-        )
-    names, sizes = [*learned, *blanks[:1]], np.bincount(dataset.groups.astype(int))
+
+    used = features.only(name for source in fitted.predictor.sources for name in source.view.names)
+    limits = thresholds.completed(dict(zip(tags, fitted.thresholds.tolist(), strict=True)), blank)
+    scores = thresholds.with_blank(fitted.held_out, blank)
+    figures = tag_figures(rows.tags, rows.Y, scores, thresholds.chosen(scores, limits, blank), rows.known)
+    sizes = Counter(dataset.groups.tolist())
     groups = [group if sizes[group] > 1 else None for group in dataset.groups.tolist()]
     return Model(
-        names,
-        features.names,
-        "+".join(features.fingerprints.values()),
-        learner,
-        fitted.predictor,
-        dict(zip(names, thresholds.tolist(), strict=True)),
-        blanks[0] if blanks else None,
-        seed,
-        _figures(names, labels, probabilities, chosen),
-        {tag: _relied_on(fitted.reliance, column) for column, tag in enumerate(learned)},
-        described,
-        HeldOut(probabilities.astype(np.float32), labels.astype(np.float16), parts.videos),
-        labels_by_digest(dataset.videos, [bag.digest for bag in dataset.bags], groups),
+        tags=rows.tags,
+        features=used.names,
+        fingerprint="+".join(used.fingerprints.values()),
+        learner=learner,
+        predictor=fitted.predictor,
+        thresholds=limits,
+        blank=blank,
+        seed=seed,
+        figures=list(map(_stored, figures)),
+        relies_on={tag: _relied_on(fitted.reliance, column) for column, tag in enumerate(tags)},
+        descriptions=described,
+        held_out=thresholds.HeldOut(scores.astype(np.float32), rows.labels.astype(np.float16), rows.owners),
+        trained_on=labels_by_digest(dataset.videos, [bag.digest for bag in dataset.bags], groups),
     )
 
 
-def _blanks(tags: Sequence[str], videos: Sequence[LabelledVideo], named: str | None) -> list[str]:
-    """The tags that mean "none of the others". A word for it does, unless it mostly has company."""
-    if named is not None:
-        if not (found := [tag for tag in tags if tag_key(tag) == tag_key(named)]):
-            raise VidtagError(
-                f"The blank tag {quoted(named)} is not among the tags: {some(tags, 20, quoted)}."
-            )
-        return found
-    candidates = set(filter(is_blank_word, tags))
-    alone, beside = Counter[str](), Counter[str]()
-    for video in videos:
-        whole = set(video.tags) - {each.tag for each in video.ranges if each.present}
-        (beside if whole - candidates else alone).update(candidates.intersection(video.tags))
-    return [tag for tag, n in alone.most_common() if n >= beside[tag]] if len(candidates) < len(tags) else []
-
-
-def _described(
-    tags: Sequence[str], descriptions: Mapping[str, str] | None, features: FeatureSet
-) -> dict[str, str]:
-    """By the tags' own spellings."""
+def special_tags(
+    tags: Sequence[str],
+    videos: Sequence[LabelledVideo],
+    features: FeatureSet,
+    blank: str | None,
+    descriptions: Mapping[str, str] | None,
+) -> tuple[dict[str, str], list[str]]:
+    """The descriptions by tag, and the blank tags."""
     if descriptions and not features.words:
         raise VidtagError("A description needs features that read words, such as the default ones.")
-    spelled = {tag_key(tag): tag for tag in tags}
-    return {spelled.get(tag_key(tag), tag): text for tag, text in (descriptions or {}).items()}
+    described = described_tags(tags, descriptions)
+    blanks = blank_tags(list(dict.fromkeys([*tags, *described])), videos, blank, described)
+    if blanks and blanks[0] not in tags:
+        raise VidtagError(f"The blank tag {quoted(blank)} is described, but no video is labelled with it.")
+    return {tag: text for tag, text in described.items() if tag not in blanks}, blanks
 
 
-def _has_enough(tags: np.ndarray, Y: np.ndarray, blanks: Sequence[str]) -> np.ndarray:
-    """(tags,) bool: with examples and a counter-example. The others are named."""
-    rare = (Y == 1).sum(axis=0) < MIN_EXAMPLES
-    everywhere, named = ~rare & ~(Y == 0).any(axis=0), ~np.isin(tags, blanks)
-    if left_out := tags[rare & named].tolist():
-        log.warning("Left out, with fewer than %d examples: %s.", MIN_EXAMPLES, some(left_out, 50, quoted))
-    if left_out := tags[everywhere & named].tolist():
-        log.warning("Left out, because every video has it: %s.", some(left_out, 50, quoted))
-    return ~rare & ~everywhere
+def _learnable(rows: Examples, blank: str | None, described: Mapping[str, str]) -> list[str]:
+    """The tags to keep, but for the blank one. Those that are left out are named."""
+    tags = [tag for tag in rows.tags if tag != blank]
+    counts, is_ever_absent = rows.Y.sum(axis=0), (rows.known & ~rows.Y).any(axis=0)
+    rare = [tag for i, tag in enumerate(tags) if counts[i] < MIN_EXAMPLES and tag not in described]
+    everywhere = [tag for i, tag in enumerate(tags) if counts[i] >= MIN_EXAMPLES and not is_ever_absent[i]]
+    if rows.features.words:
+        rare, everywhere = rare if MOST_RARE_TAGS < len(rare) < len(tags) else [], []
+    if rare:
+        log.warning("Left out, with fewer than %d examples: %s.", MIN_EXAMPLES, some(rare, 50, quoted))
+    if everywhere:
+        log.warning("Left out, because no video is known to lack it: %s.", some(everywhere, 50, quoted))
+    left_out = {*rare, *everywhere}
+    if not (kept := [tag for tag in dict.fromkeys([*tags, *described]) if tag not in left_out]):
+        raise VidtagError(_NO_TAG)
+    return kept
 
 
-def _require(tags: list[str]) -> list[str]:
-    if not tags:
-        raise VidtagError(
-            f"No tag can be learned. With these features, a tag needs {MIN_EXAMPLES} videos that have it, "
-            'and one that does not. To tag without examples, use `vidtag tag --tags "a,b"`.'
-        )
-    return tags
-
-
-def _figures(
-    tags: list[str], Y: np.ndarray, probabilities: np.ndarray, chosen: np.ndarray
-) -> list[dict[str, Any]]:
-    return [
-        {"examples": each.examples, "counter_examples": each.counter_examples}
-        | {
-            name: None if math.isnan(value := getattr(each, name)) else round(value, 4)
-            for name in ("precision", "recall", "ap")
-        }
-        for each in tag_figures(tags, Y, probabilities, chosen)
-    ]
+def _stored(figures: TagFigures) -> dict[str, Any]:
+    shares = {name: getattr(figures, name) for name in ("precision", "recall", "ap")}
+    return {"examples": figures.examples, "counter_examples": figures.counter_examples} | {
+        name: None if math.isnan(share) else round(share, 4) for name, share in shares.items()
+    }
 
 
 def _relied_on(reliance: Mapping[View | None, np.ndarray], column: int) -> list[str]:
@@ -220,14 +201,15 @@ def labels_by_digest(
     videos: Sequence[LabelledVideo], keys: Iterable[str | None], groups: Iterable[int | None]
 ) -> dict[str, Said]:
     """The person's labels by digest. What was said of copies of one file adds up."""
-    found: dict[str, Said] = {}
+    copies = defaultdict(list)
     for video, digest, group in zip(videos, keys, groups, strict=True):
-        if digest is not None:
-            said = found.setdefault(digest, Said(tags=[], group=group, complete=video.complete))
-            said["tags"] += [tag for tag in video.tags if tag not in said["tags"]]
-            said["complete"] |= video.complete
-            if video.denied or video.unknown or video.ranges:
-                said.setdefault("denied", []).extend(sorted(video.denied))
-                said.setdefault("unknown", []).extend(sorted(video.unknown))
-                said.setdefault("ranges", []).extend([r.tag, r.start, r.end, r.present] for r in video.ranges)
-    return found
+        said = Said(
+            tags=list(video.tags),
+            group=group,
+            complete=video.complete,
+            denied=list(video.denied),
+            unknown=list(video.unknown),
+            ranges=[[each.tag, each.start, each.end, each.present] for each in video.ranges],
+        )
+        copies[digest].append(said)
+    return {digest: added_up(same) for digest, same in copies.items() if digest is not None}
