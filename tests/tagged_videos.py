@@ -57,7 +57,8 @@ def changed(video, **fields):
 def labelled(path, scores, tags, **options):
     """A video that a person gave `tags`, whatever the model's scores."""
     video = tagged(path, scores, **options)
-    segments = [segment for segment in video.result.segments if segment.tag in tags]
+    placed = {segment.tag: segment for segment in video.result.segments}
+    segments = [placed.get(tag, Segment(tag, 0.0, video.bag.duration, 1.0, 3.0)) for tag in tags]
     labels = dict.fromkeys(scores, False) | dict.fromkeys(tags, True)
     return replace(changed(video, tags=tags, segments=segments, source="label"), labels=labels)
 

@@ -101,6 +101,7 @@ def test_goes_on_past_an_unreadable_folder(monkeypatch, caplog):
     assert found("v") == ["v/locked", "v/open/b.mp4"]  # to become an error row
     scan = Scan()
     assert scan.videos("v") == [Path("v/open/b.mp4")]
+    assert scan.unreadable == [(Path("v/locked"), "cannot read the folder: Permission denied")]
     scan.report()
     assert "locked' (permission denied)" in caplog.text
 

@@ -157,3 +157,8 @@ def test_a_digest_is_remembered_until_the_file_is_written(tmp_path, monkeypatch)
     path.write_text("two")
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert file_digest([path]) != first
+
+
+def test_a_cache_that_cannot_be_opened_is_not_cleared_in_silence():
+    Store().file.mkdir(parents=True)
+    assert "store.sqlite" in vidtag("cache", "clear", status=2).stderr

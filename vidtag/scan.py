@@ -102,6 +102,8 @@ class Scan:
     def __init__(self, *, keep_unreadable: bool = False) -> None:
         self.other_files: list[str] = []
         """Visible files without a video extension."""
+        self.unreadable: list[tuple[Path, str]] = []
+        """Folders that could not be listed, each with the cause."""
         self._keep_unreadable = keep_unreadable
         self._hidden = self._copies = 0
         self._unusable: defaultdict[str, list[str]] = defaultdict(list)
@@ -164,6 +166,7 @@ class Scan:
             try:
                 entries = self._visible_entries(folder)
             except OSError as error:
+                self.unreadable.append((Path(folder), f"cannot read the folder: {error.strerror}"))
                 if self._keep_unreadable:
                     yield folder
                 else:

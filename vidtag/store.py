@@ -11,7 +11,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -130,9 +130,9 @@ class Store:
     def _empty(self) -> None:
         """In place: a process that had a deleted file open would take the new file's journal for its own."""
         if self.file.exists():
-            with closing(self._connect()) as database:
-                with suppress(sqlite3.DatabaseError):  # a damaged file cannot be locked
-                    database.execute("BEGIN EXCLUSIVE")
+            with ExitStack() as stack:
+                with suppress(sqlite3.DatabaseError):  # a damaged or unreadable file cannot be locked
+                    stack.enter_context(closing(self._connect())).execute("BEGIN EXCLUSIVE")
                 os.truncate(self.file, 0)
 
     def _read(self, work: Callable[[sqlite3.Connection], T]) -> T | None:

@@ -182,11 +182,13 @@ def test_its_own_csv_trains_and_is_protected_once_corrected(library, model_path)
         ("search videos", "Give a text"),
         ("search videos --like tags.csv", "not a picture"),
         ("shots videos --jobs 0", "--jobs"),
+        ("shots videos --save-keyframes tags.csv", "not a folder"),
+        ("shots videos --save-keyframes My.photoslibrary/k", "belongs to its application"),
     ],
 )
 def test_a_wrong_call_names_its_cause_and_changes_nothing(library, model_path, arguments, cause):
     def files():
-        return {path: path.read_bytes() for path in library.parent.rglob("*") if path.is_file()}
+        return {path: path.is_file() and path.read_bytes() for path in library.parent.rglob("*")}
 
     before = files()
     done = vidtag(*arguments.replace("MODEL", str(model_path)).split(), status=2)
@@ -247,6 +249,13 @@ def test_shots_and_their_pictures(library, clip):
     assert [cv2.imread(image).mean(axis=(0, 1)).argmax() for image in images[:3]] == [2, 0, 1]
     rows = list(csv.DictReader(vidtag("shots", "clip.mp4", "--format", "csv").stdout.splitlines()))
     assert [(row["start"], row["end"]) for row in rows] == [("0.0", "0.4")]
+
+
+def test_shots_are_found_and_saved_where_they_were_asked_for(library, monkeypatch):
+    results = api.find_shots("videos/red-blue.mp4", save_keyframes="k")
+    monkeypatch.chdir(library)
+    (result,) = results
+    assert (library.parent / result.shots[0].keyframes[0].image).is_file()
 
 
 def test_a_plain_script_needs_no_main_guard(library, model_path):

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tagged_videos import AWKWARD_NAMES, AWKWARD_TAGS, changed, failed, tagged, write_clip, written
 
-from vidtag.export.timecode import Timecode, exact_rate
+from vidtag.export.editors import Timecode, exact_rate
 from vidtag.results import Segment
 
 AWKWARD = [tagged(name, dict.fromkeys(AWKWARD_TAGS, 0.9)) for name in AWKWARD_NAMES]

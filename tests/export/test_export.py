@@ -149,7 +149,7 @@ def test_the_table_says_whose_tags_they_are():
     assert written("table", videos).splitlines() == [
         "a.mp4  (0:06.0)  your labels",
         "  cat  0.90  0:02.0-0:04.0",
-        "  den     -",
+        "  den     -  0:00.0-0:06.0",
         "b.mp4  (0:06.0)  your labels",
         "  no tags",
     ]

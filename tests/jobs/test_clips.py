@@ -1,7 +1,6 @@
 """`vidtag clips`: names, folders, and running it again."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -58,12 +57,6 @@ def test_never_leads_in_from_the_shot_before():
 def test_padding_stays_inside_the_video_and_joins_ranges_that_meet():
     tagged = video("a.ts", ("cat", 0.2, 0.6), ("cat", 1.4, 1.8), ("cat", 3.3, 3.9))
     assert list(cut(tagged, pad=0.5)) == ["out/cat/a_0.0-2.3.mp4", "out/cat/a_2.8-4.0.mp4"]
-
-
-def test_a_label_without_a_range_is_the_whole_video():
-    tagged = video("a.ts")
-    tagged = replace(tagged, result=replace(tagged.result, tags=["rare"], source="label"))
-    assert list(cut(tagged)) == ["out/rare/a_0.0-4.0.mp4"]
 
 
 def test_equal_names_and_other_peoples_files_survive_runs_in_any_order():

@@ -207,5 +207,6 @@ def videos_in(paths: list[str]) -> list[Path]:
     from vidtag.scan import find_videos
 
     if not (found := find_videos(listed(paths))):
-        raise VidtagError(f"There are no videos in {some(paths, show=repr)}.")
+        places = ["standard input" if path == "-" else repr(path) for path in paths]
+        raise VidtagError(f"There are no videos in {some(places)}.")
     return found

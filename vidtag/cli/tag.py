@@ -67,7 +67,7 @@ def _write_sidecar(kind: str, video: "TaggedVideo") -> bool:
     except VidtagError as error:
         log.warning("%s", error)
     except OSError as error:
-        log.warning("Could not write %r: %s.", str(error.filename), error.strerror)
+        log.warning("Could not update the sidecar %r: %s.", str(error.filename), error.strerror)
     else:
         return True
     return False

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 if TYPE_CHECKING:
-    from vidtag.results import Segment, TaggedVideo, TagResult
+    from vidtag.results import TaggedVideo
 
 
 class Format(NamedTuple):
@@ -71,16 +71,3 @@ def write_sidecar(kind: str, video: "TaggedVideo") -> None:
     if video.result.status != "error":
         with import_module("vidtag.export.sidecars").locked(Path(video.result.path).parent):
             import_module(f"vidtag.export.sidecars.{kind}").write(video)
-
-
-def time_ranges(result: "TagResult") -> list["Segment"]:
-    """The segments, and the whole video for a tag that has none, such as a label too rare to learn."""
-    from vidtag.results import Segment
-
-    placed, end = {segment.tag for segment in result.segments}, result.duration or 0.0
-    whole = [
-        Segment(tag, 0.0, end, result.scores.get(tag, 1.0), round(end / 2, 3))
-        for tag in result.tags
-        if tag not in placed
-    ]
-    return whole + result.segments

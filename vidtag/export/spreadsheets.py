@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 from vidtag.cells import csv_line, join_tags, protect, restore
 from vidtag.errors import VidtagError
-from vidtag.export import Context, time_ranges
+from vidtag.export import Context
 from vidtag.results import Segment, TaggedVideo, TagResult
 from vidtag.text import tag_key
 
@@ -33,7 +33,7 @@ def write_csv(videos: Iterable[TaggedVideo], out: TextIO, context: Context) -> N
 def write_segments(videos: Iterable[TaggedVideo], out: TextIO, context: Context) -> None:
     _write_row(out, _RANGES)
     for video in videos:
-        for segment in time_ranges(video.result):
+        for segment in video.result.segments:
             _write_row(out, [*_range_row(video.result, segment), video.result.recorded])
 
 
@@ -55,7 +55,7 @@ def write_xlsx(videos: Iterable[TaggedVideo], out: TextIO, context: Context) -> 
         recorded = datetime.fromisoformat(result.recorded).replace(tzinfo=None) if result.recorded else None
         scores = map(result.scores.get, context.tags)
         by_video.add([*_video_row(result), result.source, recorded, result.duration, *scores])
-        for segment in time_ranges(result):
+        for segment in result.segments:
             seen = recorded and recorded + timedelta(seconds=segment.start)
             by_range.add([*_range_row(result, segment), recorded, seen, result.source])
             visits[seen.date() if seen else "unknown", segment.tag].append((result.path, segment))

@@ -11,7 +11,6 @@ from typing import Literal
 
 from vidtag import files
 from vidtag.bags import Bag
-from vidtag.export import time_ranges
 from vidtag.jobs.sort import folder_name
 from vidtag.media.cutting import SUFFIXES, Clip, Cutter, Quality
 from vidtag.media.metadata import read_metadata
@@ -27,7 +26,7 @@ def cut_clips(
     video: TaggedVideo, to: Path, *, only: Collection[str] | None = None, pad: float = 0.0
 ) -> Iterator[tuple[Path, Outcome]]:
     """Write `to/TAG/NAME_START-END.EXT` for each time range, and yield it with how it came about."""
-    source, ranges = Path(video.result.path), time_ranges(video.result)
+    source, ranges = Path(video.result.path), video.result.segments
     made: dict[str, tuple[Path, Outcome]] = {}  # tags often share a range
     for tag in video.result.tags:
         if only is not None and tag not in only:

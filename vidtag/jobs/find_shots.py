@@ -12,8 +12,8 @@ import numpy as np
 from vidtag.bags import Bag, Status
 from vidtag.extraction import ResourceOptions, Resources, extract
 from vidtag.features import FeatureSet
-from vidtag.files import output
-from vidtag.scan import find_videos
+from vidtag.files import check_folder, output, shortened
+from vidtag.scan import Paths, find_videos
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class ShotsResult:
 
 
 def find_shots(
-    *paths: str | os.PathLike,
+    *paths: Paths,
     precise: bool = False,
     save_keyframes: str | os.PathLike | None = None,
     **options: Unpack[ResourceOptions],
@@ -54,8 +54,7 @@ def shots_of(
     found: Sequence[Path], precise: bool, folder: Path | None, resources: Resources
 ) -> Iterator[ShotsResult]:
     if folder:
-        folder.mkdir(parents=True, exist_ok=True)
-    stems: set[str] = set()
+        check_folder(folder)
     bags = extract(
         found,
         FeatureSet(),
@@ -64,13 +63,21 @@ def shots_of(
         precise=precise,
         large_pictures=folder is not None,
     )
+    return _results(found, bags, folder, Path.cwd())
+
+
+def _results(
+    found: Sequence[Path], bags: Iterator[Bag], folder: Path | None, working: Path
+) -> Iterator[ShotsResult]:
+    """`folder` is relative to `working`, which the caller may have left by now."""
+    stems: set[str] = set()
     for path, bag in zip(found, bags, strict=True):
         if bag.status == "error":
             yield ShotsResult(str(path), bag.status, bag.message, None, [])
             continue
-        images = (
-            _save(bag, folder, _unused_stem(path, stems)) if folder else [None] * len(bag.keyframes.times)
-        )
+        images: Sequence[str | None] = [None] * len(bag.keyframes.times)
+        if folder:
+            images = _save(bag, folder, _unused_stem(path, stems), working)
         keyframes = list(map(Keyframe, bag.keyframes.times.tolist(), images))
         edges = [0.0, *bag.cuts.tolist(), bag.duration]
         firsts = [0, *np.searchsorted(bag.keyframes.times, bag.cuts), len(keyframes)]
@@ -83,15 +90,15 @@ def shots_of(
 
 def _unused_stem(path: Path, used: set[str]) -> str:
     """Videos in different folders may share a name, and their pictures must not."""
-    stem = os.fsencode(path.stem)[:200].decode(errors="ignore")
+    stem = shortened(path.stem)
     name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem}~{n}").casefold() not in used)
     used.add(name.casefold())
     return name
 
 
-def _save(bag: Bag, folder: Path, stem: str) -> list[str]:
+def _save(bag: Bag, folder: Path, stem: str, working: Path) -> list[str]:
     images = [folder / f"{stem}-{number:03}.jpg" for number in range(1, len(bag.keyframes.times) + 1)]
     for image, jpeg in zip(images, bag.thumbnails, strict=True):
-        with output(image) as draft:
+        with output(working / image) as draft:
             draft.write_bytes(jpeg)
     return list(map(str, images))

@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 from zlib import crc32
 
-from vidtag.export import sidecars, time_ranges
+from vidtag.export import sidecars
 from vidtag.export.sidecars import ADDED, LABELLED, YOURS
 from vidtag.media.metadata import read_metadata
 from vidtag.results import Segment, TaggedVideo
@@ -38,7 +38,7 @@ def write(tagged: TaggedVideo) -> None:
     for tag in revision.remove:
         del times[tag]
     found = defaultdict(list)
-    for segment in time_ranges(result):
+    for segment in result.segments:
         found[tag_key(printable(segment.tag))].append(_times(segment))
     labelled = {tag_key(printable(tag)) for tag in tagged.labels}
     for tag, origin in revision.record.items():
