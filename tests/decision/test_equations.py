@@ -28,8 +28,14 @@ def test_rivalry_is_the_marginal_of_two_tags_with_that_lift(first, second, lift)
         ys: np.exp(np.dot(ys, (first, second))) * (lift if all(ys) else 1) for ys in product((0, 1), repeat=2)
     }
     expected = np.log((joint[1, 0] + joint[1, 1]) / (joint[0, 0] + joint[0, 1]))
-    stack = plain_stack(2, lift=lift * (1 - np.eye(2)))
+    stack = plain_stack(2, rivals=~np.eye(2, dtype=bool), lift=lift)
     assert stack.logits(np.array([[[first, second]]]))[0, 0] == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_tag_that_is_no_rival_does_not_shield_others_from_theirs():
+    stack = plain_stack(3, rivals=np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0]], bool), lift=0.02)
+    absent, present = stack.logits(np.array([[[1.0, 3, -9]], [[1.0, 3, 9]]]))[:, 0]
+    assert absent == present < -1
 
 
 @given(st.floats(-8, 8), st.floats(-3, 3))
@@ -76,8 +82,8 @@ def test_the_gradient_is_that_of_the_objective(monkeypatch, tags):
 
 def test_tags_are_rivals_only_where_both_were_known():
     n = np.nan
-    lift = stacking.lifts(np.array([[1, 0, n, 1], [0, 1, n, 0], [n, n, 1, n]] * 6))
-    assert lift[0, 1] < 0.2 and lift[0, 2] == lift[0, 3] == 1
+    rivals, lift = stacking.find_rivals(np.array([[1, 0, n, 1], [0, 1, n, 0], [n, n, 1, n]] * 6))
+    assert rivals[0].tolist() == [False, True, False, False] and lift < 0.2
 
 
 @given(seeds)

@@ -128,7 +128,7 @@ def test_named_tags_that_never_met_are_both_found_in_one_frame(rng, tags):
 def test_a_broader_tag_does_not_compete_with_its_members(rng):
     videos, Y = clips(rng, 5, 12, strength=0.12)
     fitted = fit(videos, np.column_stack([Y, Y[:, :2].any(axis=1)]))
-    assert (fitted.predictor.stack.lift[0, 1:] < 0.5).tolist() == [True, True, True, True, False]
+    assert fitted.predictor.stack.rivals[0, 1:].tolist() == [True, True, True, True, False]
     assert chosen(fitted, [clip(rng, 0, strength=0.14) for _ in range(20)])[:, [0, 5]].mean() > 0.9
 
 

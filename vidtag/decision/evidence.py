@@ -1,7 +1,7 @@
 """Fit the sources of one view, and give each training video its held-out scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ from vidtag.decision.moments import Tracks, View
 from vidtag.decision.predictor import Scores, Source
 from vidtag.decision.stacking import Kind
 from vidtag.decision.words import Names, fit_examples
+from vidtag.features import CLASSIC
 from vidtag.scoring import Scorer
 
 UNTESTED_SHARE = 0.5
@@ -51,6 +52,8 @@ class Evidence:
 
 def fit_view(learner: Learner, data: Training, view: View, names: Names | None) -> list[Evidence]:
     """The learner and, for an encoder's pictures, the likeness to examples and any `names`."""
+    if len(view.tracks) > 1:
+        view = replace(view, scales=tuple(_scale(data.videos, name) for name in view.tracks))
     tracks = [view.of(video) for video in data.videos]
     rows = np.flatnonzero([track is not None for track in tracks])
     if not len(rows):
@@ -65,7 +68,8 @@ def fit_view(learner: Learner, data: Training, view: View, names: Names | None) 
             Source(view, scorer, len(kinds)), kinds, tracks, [by_row.get(i) for i in range(len(tracks))]
         )
 
-    scorer, scores = learner.cross_fit(bags, Y, data.groups[rows], folds, embedding=view.is_embedding)
+    one_unit = view.is_embedding or view.tracks[0] in CLASSIC  # then the columns are scaled as a whole
+    scorer, scores = learner.cross_fit(bags, Y, data.groups[rows], folds, embedding=one_unit)
     scores = _completed(scorer, bags, scores, Y, tested_pairs(Y, folds))
     found = [evidence(scorer, scores, Kind.MAIN if view.is_embedding else Kind.EXTRA)]
     if view.is_embedding:
@@ -76,6 +80,12 @@ def fit_view(learner: Learner, data: Training, view: View, names: Names | None) 
         scorer = names.scorer(rivals=(tagged.T @ tagged == 0) & ~np.eye(Y.shape[1], dtype=bool))
         found.append(evidence(scorer, list(map(scorer.score, bags)), Kind.NAME))
     return found
+
+
+def _scale(videos: Sequence[Tracks], name: str) -> float:
+    """What gives a track's vectors a total variance of 1, so that tracks side by side count equally."""
+    middles = [video[name].vectors[len(video[name].vectors) // 2] for video in videos if name in video]
+    return float(np.var(middles, axis=0, dtype=float).sum() or 1) ** -0.5
 
 
 def _cross_fit_examples(

@@ -1,6 +1,6 @@
 """Line up tracks in time. A moment is a stretch of a video in which no track changes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,8 @@ class View:
     """A track of crops. While there are any, they are averaged with the whole picture."""
     closeup_weight: float = 2.0
     """A crop says more about its subject than the picture does, but the picture says where it is."""
+    scales: tuple[float, ...] = ()
+    """A factor for each of `tracks`, if there are several."""
 
     @classmethod
     def for_words(cls, features: FeatureSet) -> "View":
@@ -38,10 +40,14 @@ class View:
     def names(self) -> tuple[str, ...]:
         return (*self.tracks, self.closeups) if self.closeups else self.tracks
 
+    def join(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        parts = [part.astype(np.float32, copy=False) for part in parts]
+        return np.hstack([part * self.scales[i] for i, part in enumerate(parts)]) if self.scales else parts[0]
+
     def of(self, tracks: Tracks) -> Track | None:
         if any(name not in tracks for name in self.tracks):
             return None
-        vectors = np.hstack([tracks[name].vectors for name in self.tracks], dtype=np.float32)
+        vectors = self.join([tracks[name].vectors for name in self.tracks])
         whole = Track(vectors, tracks[self.tracks[0]].timeline)
         return (
             _with_closeups(whole, tracks[self.closeups], self.closeup_weight)

@@ -48,8 +48,10 @@ class Stack:
     """Of each tag against "none of these", in logs."""
     absent: np.ndarray
     """(kinds, tags) stands in for a missing track: the mean score of videos without the tag."""
-    lift: Any = None
-    """(tags, tags) how much less often than by chance two tags meet, from 0 to 1. None is all by chance."""
+    rivals: Any = None
+    """(tags, tags) bool: the tags that avoid each other."""
+    lift: float = 1.0
+    """How often rivals meet, over how often chance would have it. 0 makes them a softmax."""
     novelty: Linear | None = None
     """Where positive, by how much the log probability falls because the picture is unlike the examples."""
     most_doubt: float = MOST_DOUBT
@@ -60,9 +62,8 @@ class Stack:
         """`sizes` is as for `pool`. No moment is doubted more than its video as a whole."""
         evidence = np.where(np.isnan(evidence), self.absent, evidence)
         logits = self.odds(evidence).astype(float)
-        if self.lift is not None:
-            _, others, allowed = self.rivalry(logits)
-            logits -= np.log(others / allowed)
+        if self.rivals is not None:
+            logits -= self.rivalry(logits)[2]
         if self.novelty:
             doubt = np.clip(self.novelty(evidence), 1e-12, self.most_doubt).astype(float)
             if sizes is not None:
@@ -71,9 +72,10 @@ class Stack:
         return logits
 
     def rivalry(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each tag's odds o, 1 + Σ o over the other tags, and 1 + Σ lift · o. A lift of 0 gives a softmax."""
+        """Each tag's odds, the sum of its rivals' odds, and the log odds that it loses to them."""
         odds = np.exp(np.clip(logits, -30, 20))
-        return odds, 1 + (odds.sum(axis=1, keepdims=True) - odds), 1 + odds @ self.lift
+        against = np.maximum(odds @ self.rivals, 0)
+        return odds, against, np.log((1 + against) / (1 + self.lift * against))
 
     def pool(self, logits: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each video's log odds, a weighted power mean of its rows' odds; and each row's share in it.
@@ -115,9 +117,9 @@ class Predictor:
         evidence = np.full((n, *self.stack.absent.shape), np.nan, np.float32)
         for source, kinds in zip(self.sources, kind_slices(self.sources), strict=True):
             if set(source.view.tracks) <= set(vectors) and self._counts(kinds):
-                parts = [vectors[name] for name in source.view.tracks]
-                x = parts[0] if len(parts) == 1 else np.hstack(parts)
-                scores = source.scorer.instances(x.astype(np.float32, copy=False))
+                scores = source.scorer.instances(
+                    source.view.join([vectors[name] for name in source.view.tracks])
+                )
                 evidence[:, kinds] = scores.reshape(n, -1, n_tags)
         return sigmoid(self.stack.logits(evidence))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.sparse import csr_array
 from scipy.special import expit, ndtri
 
@@ -18,10 +18,11 @@ class Kind(IntEnum):
     MAIN = 0
     """A learner's score on an encoder's track or, with no encoder, on any track."""
     EXTRA = 1
-    """A learner's score on another track, which must prove itself."""
+    """A learner's score on another track. The tags share no weight for it: each must earn its own."""
     NAME = 2
     LIKENESS = 3
     CONTRAST = 4
+    """The name against the other concepts. It serves only to doubt strangers."""
 
 
 PRIOR_WEIGHTS = np.array([1.2, 0.0, 0.7, 0.3, 0.0])
@@ -83,19 +84,18 @@ def fit_stack(
         start[-1] = np.where(taught, 0, -np.log((Y == 0).sum(axis=0) + 1))
     _, group_of, group_sizes = np.unique(groups, return_inverse=True, return_counts=True)
     counts = (~np.isnan(Y) & taught) / np.sqrt(group_sizes[group_of])[:, None]
-    labels, lift = np.nan_to_num(Y), lifts(Y)
-    stack = Stack(Linear(start[:-1], start[-1]), classes.without.astype(np.float32), lift)
-    sparse = replace(stack, lift=_SparseLift(lift)) if len(lift) > 100 else stack
+    labels, (rivals, lift) = np.nan_to_num(Y), find_rivals(Y)
+    stack = Stack(Linear(start[:-1], start[-1]), classes.without.astype(np.float32), rivals, lift)
+    sparse = replace(stack, rivals=_SparseRivals(rivals) if len(rivals) > 100 else rivals.astype(float))
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         shared, own = np.hsplit(flat.reshape(n_kinds + 1, -1), [1])
         logits = Linear(own[:-1].astype(np.float32), own[-1])(rows)
-        odds, others, allowed = sparse.rivalry(logits)
-        videos, shares = sparse.pool(logits - np.log(others / allowed), sizes)
+        odds, against, lost = sparse.rivalry(logits)
+        videos, shares = sparse.pool(logits - lost, sizes)
         loss = np.sum(counts * (np.logaddexp(0, videos) - labels * videos))
         slopes = shares * np.repeat(counts * (expit(videos) - labels), sizes, axis=0)
-        lost = slopes / others
-        slopes += odds * ((slopes / allowed) @ sparse.lift - (lost.sum(axis=1, keepdims=True) - lost))
+        slopes += odds * ((slopes * (lift / (1 + lift * against) - 1 / (1 + against))) @ sparse.rivals)
         gradient = np.vstack([np.einsum("nt,nkt->kt", slopes.astype(np.float32), rows), slopes.sum(axis=0)])
 
         offsets = (own - shared) * taught
@@ -106,8 +106,10 @@ def fit_stack(
         return loss, np.hstack([shared_gradient, (gradient + pull) * taught]).ravel()
 
     first = np.hstack([prior, start])
-    ranges = [*((0, 0 if kind == Kind.CONTRAST else None) for kind in kinds), (None, None)]
-    bounds = [each for each in ranges for _ in first.T]
+    lowest, highest = np.zeros_like(first), np.full_like(first, np.inf)
+    lowest[-1] = -np.inf  # the bias
+    highest[:-1][kinds == Kind.CONTRAST] = highest[:-1][kinds == Kind.EXTRA, 0] = 0
+    bounds = Bounds(lowest.ravel(), highest.ravel())
     found = minimize(objective, first.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4)
     own = found.x.reshape(first.shape)[:, 1:]
     weights = own[:-1] / scale
@@ -115,29 +117,26 @@ def fit_stack(
     return replace(stack, odds=odds, novelty=_novelty(whole, Y, classes, kinds))
 
 
-def lifts(Y: np.ndarray) -> np.ndarray:
-    """(tags, tags) how often two tags meet, over how often chance would have it; at most 1, and 0 for itself.
+def find_rivals(Y: np.ndarray) -> tuple[np.ndarray, float]:
+    """The pairs of tags that meet less than half as often as by chance, and their lift taken together.
 
-    Only videos for which both are known count. Pairs that never meet pool their evidence.
+    Only videos for which both tags are known count.
     """
     has, known = (Y == 1).astype(np.float32), (~np.isnan(Y)).astype(np.float32)
     met, seen = has.T @ has, has.T @ known
     expected = seen * seen.T / np.maximum(known.T @ known, 1)
-    apart = (met == 0) & (expected > 0)
-    never = max(1 / (1 + expected[apart].sum() / 2), LEAST_LIFT)
-    lift = np.where(apart, never, np.minimum((met + 1) / (expected + 1), 1)).astype(float)
-    np.fill_diagonal(lift, 0)
-    return lift
+    rivals = (expected > 0) & ((met == 0) | (met + 1 < (expected + 1) / 2))
+    return rivals, max(float((met[rivals].sum() / 2 + 1) / (expected[rivals].sum() / 2 + 1)), LEAST_LIFT)
 
 
-class _SparseLift:
-    """A lift to multiply by in linear time: most pairs of very many tags have one and the same value."""
+class _SparseRivals:
+    """Rivals to multiply by in linear time: of very many tags, nearly all pairs are alike."""
 
     __array_ufunc__ = None
 
-    def __init__(self, lift: np.ndarray) -> None:
-        self.usual = np.median(lift)
-        self.rest = csr_array(lift - self.usual)
+    def __init__(self, rivals: np.ndarray) -> None:
+        self.usual = float(rivals.mean() > 0.5)
+        self.rest = csr_array(rivals - self.usual)
 
     def __rmatmul__(self, odds: np.ndarray) -> np.ndarray:
         return self.usual * odds.sum(axis=1, keepdims=True) + odds @ self.rest
