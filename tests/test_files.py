@@ -89,6 +89,14 @@ def test_reruns_leave_one_file_where_the_state_folder_does_not_last(state):
     assert contents() == {"out": "f", "out.kept-1": "corrected", "m": "f", "m.bak": "e"}
 
 
+def test_an_output_that_the_user_put_aside_is_theirs():
+    write("m", "best")
+    Path("m").rename("m.bak")
+    for text in "ab":
+        write("m", text, backup=True)
+    assert contents() == {"m": "b", "m.bak": "a", "m.kept-1.bak": "best"}
+
+
 def test_a_damaged_ledger_loses_nothing_and_heals(state, monkeypatch):
     monkeypatch.delattr(os, "setxattr", raising=False)
     write("out", "a")

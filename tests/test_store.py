@@ -1,6 +1,5 @@
 """The store gives back what was put in, or nothing."""
 
-import os
 import sqlite3
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from hypothesis import strategies as st
 
 from vidtag import store as store_module
 from vidtag.errors import VidtagError
-from vidtag.store import KEYFRAMES, Stamp, Store, file_digest
+from vidtag.store import KEYFRAMES, Store
 
 texts = st.text(max_size=3) | st.sampled_from(["1", "1.0", "01", "' OR 1 --"])
 keys = st.tuples(texts, texts, texts)
@@ -144,19 +143,6 @@ def test_only_the_owner_can_read_it(cache_folder):
     paths = [cache_folder, *cache_folder.rglob("*")]
     assert any(path.is_file() for path in paths)
     assert not [path for path in paths if path.stat().st_mode & 0o077]
-
-
-def test_a_digest_is_remembered_until_the_file_is_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(Stamp, "is_settled", lambda self: True)
-    (path := tmp_path / "weights").write_text("one")
-    first, status = file_digest([path]), path.stat()
-    with monkeypatch.context() as patch:
-        patch.delattr(store_module, "hash_files")
-        assert file_digest([path]) == first
-    time.sleep(0.02)
-    path.write_text("two")
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert file_digest([path]) != first
 
 
 def test_a_cache_that_cannot_be_opened_is_not_cleared_in_silence():

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 _HOST = sha256(platform.node().encode()).hexdigest()[:8]
 _DRAFT = re.compile(rf"\.vidtag-(?:{_HOST}-(?P<pid>\d{{1,9}})-)?[-0-9a-f]+\.tmp")
-_ATTRIBUTE = "user.vidtag.sha256"
+_ATTRIBUTE = "user.vidtag.written"
 _ABANDONED_SECONDS = 24 * 3600  # for a draft whose writer cannot be asked after
 # Folders, such as a Photos library, in which only their application may write.
 _BUNDLES = re.compile(
@@ -219,17 +219,18 @@ def _digest(path: Path) -> bytes | None:
 def _written(target: Path) -> list[bytes]:
     """The digest of what vidtag last wrote to a file, as the ledger has it and as the file itself does.
 
-    The file's attribute outlasts a container and a move. Only Linux has it, and not on every disk.
+    The file's attribute outlasts a container, but only Linux has it, and not on every disk. It ends in the
+    file's name, since a file that the user has renamed is one that they mean to keep.
     """
     found = [row[0] for row in _ledger("SELECT digest FROM written WHERE path = ?", target)]
     with suppress(OSError, AttributeError):
-        found.append(os.getxattr(target, _ATTRIBUTE))
+        found.append(os.getxattr(target, _ATTRIBUTE).removesuffix(os.fsencode(target.name)))
     return found
 
 
 def _note(target: Path, digest: bytes | None) -> None:
     with suppress(OSError, AttributeError):
-        os.setxattr(target, _ATTRIBUTE, digest or b"")
+        os.setxattr(target, _ATTRIBUTE, (digest or b"") + os.fsencode(target.name))
     _ledger("REPLACE INTO written VALUES (?, ?)", target, digest)
 
 

@@ -262,14 +262,3 @@ def hash_files(files: Iterable[Path], on_block: Callable[[], None] = lambda: Non
                 on_block()
                 digest.update(block[:count])
     return digest.hexdigest()
-
-
-def file_digest(files: Sequence[Path]) -> str:
-    """`hash_files`, which reads the files only if they have changed since it last did."""
-    store, before = Store(), stamp(files)
-    if known := store.get([before.key])[0]:
-        return known.decode()
-    settled, digest = before.is_settled(), hash_files(files)
-    if settled and stamp(files) == before:
-        store.put({before.key: digest.encode()})
-    return digest

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 Paths = Annotated[
     list[str],
-    Argument(metavar="PATH...", help="Videos, or folders to search recursively; - reads a list from stdin."),
+    Argument(metavar="PATH", help="Videos, or folders to search recursively; - reads a list from stdin."),
 ]
 Features = Annotated[
     str | None,
