@@ -165,7 +165,8 @@ def _split(dataset: Dataset, scored: Examples, notes: "_Notes") -> tuple[list[Fo
         raise VidtagError(_NO_TRAINING)
     if leaks := int((~trains & ~is_test).sum()):
         notes.add(f"Left {count(leaks, 'video')} out of training: copies of test videos or in their groups.")
-    method = f"Trained on {count(int(trains.sum()), 'video')} and scored on the {is_test.sum():,} of the test split"
+    trained, tested = int(trains.sum()), int(is_test.sum())
+    method = f"Trained on {count(trained, 'video')} and scored on the {tested:,} of the test split"
     return [(np.flatnonzero(trains[scored.owners]), np.flatnonzero(is_test[scored.owners]))], method
 
 

@@ -99,20 +99,22 @@ def read_labels(
     if not tables and not index.videos:
         raise VidtagError(f"There are no videos in {index.place}.")
 
-    reviews = [table for table in tables if isinstance(table, Path) and table.name.endswith(_ANSWERS)]
+    files = [table for table in tables if isinstance(table, Path)]
+    reviews = [path for path in files if path.name.endswith(_ANSWERS)]
     tables = [table for table in tables if not (isinstance(table, Path) and table in reviews)]
     read = [(table, _read(table, index, options)) for table in tables]
     listed = {video for _, table in read for video in table.listed}
+
     bare = {root: found for root, found in by_root.items() if listed.isdisjoint(found)}
-    bare = {} if tables and len(bare) == len(by_root) else bare
+    if tables and len(bare) == len(by_root):  # The tables name videos elsewhere.
+        bare = {}
     bare_videos = [video for found in bare.values() for video in found]
     folders = read_info_files(bare_videos, scan.other_files) or read_folders(bare)
     listed.update(bare_videos if folders else [])
     labels = _added_up([folders] if folders else [], read)
 
     if answers:
-        beside = map(answers_file, [*(table for table in tables if isinstance(table, Path)), *bare])
-        reviews += filter(Path.is_file, beside)
+        reviews += filter(Path.is_file, map(answers_file, [*(p for p in files if p not in reviews), *bare]))
     for path in {path.resolve(): path for path in reviews}.values():
         table = _read(path, index, ColumnOptions(), is_review=True)
         with _about(path):
@@ -120,10 +122,9 @@ def read_labels(
         labels = replace(labels, description=f"{labels.description} The answers in {path.name}.".lstrip())
         listed |= table.listed
 
-    unread = [p for p in scan.other_files if not tables and extension(p) in TABLE_EXTENSIONS]
-    unread = [path for path in unread if not path.endswith(_ANSWERS)]
-    others = (answers_file(root) for root in by_root if answers and root not in bare)
-    if unread := unread + [str(path) for path in others if path.is_file() and path not in reviews]:
+    unread = [] if tables else [path for path in scan.other_files if _may_hold_tags(path)]
+    passed_over = (answers_file(root) for root in by_root if answers and root not in bare)
+    if unread := unread + [str(path) for path in passed_over if path.is_file() and path not in reviews]:
         log.warning("%r is not read. If it holds the tags, give it after the folder of videos.", unread[0])
     if not labels.tags:
         raise NoLabels(
@@ -135,6 +136,10 @@ def read_labels(
     if left_out := [video for video in index.videos if video not in listed]:
         log.info("%s", without_row(left_out, index))
     return labels
+
+
+def _may_hold_tags(path: str) -> bool:
+    return extension(path) in TABLE_EXTENSIONS and not path.endswith(_ANSWERS)
 
 
 def _sources(videos: Source, tags: Source | None) -> tuple[list[Path], list[Any]]:

@@ -3,6 +3,7 @@
 import bisect
 import copy
 import difflib
+import functools
 import logging
 import os
 import posixpath
@@ -64,17 +65,22 @@ class VideoIndex:
         self._bases = _absolute([*roots, Path()])
         self._home: list[Path] = []
         self._by_ending: defaultdict[Parts, list[Path]] = defaultdict(list)
-        self._by_upload_name = defaultdict(list)
         here = Path.cwd().as_posix()
         for video in videos:
             parts = _parts(posixpath.join(here, video.as_posix()))
             for whole in (parts, (*parts[:-1], parts[-1].rpartition(".")[0].strip())):
                 for start in range(len(whole)):
                     self._by_ending[whole[start:]].append(video)
-            self._by_upload_name[re.sub(r"[^-\w.]", "", parts[-1].replace(" ", "_"))].append(video)
         self._others = defaultdict(list)
         for path in other_files:
             self._others[_leaf(path)].append(posixpath.join(here, path))
+
+    @functools.cached_property
+    def _by_upload_name(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for video in self.videos:
+            found[re.sub(r"[^-\w.]", "", _leaf(video.name).replace(" ", "_"))].append(video)
+        return found
 
     def for_table(self, table: Path) -> Self:
         """Names may also be relative to the table. Of several folders, the one nearest to it comes first."""
@@ -119,7 +125,7 @@ class VideoIndex:
         return matches
 
     def _fitting(self, name: str, parts: Parts) -> list[Path]:
-        fits = self._at_bases(name) or self._by_ending.get(parts) or self._on_disk(name)
+        fits = self._at_bases(name, parts) or self._by_ending.get(parts) or self._on_disk(name)
         if not fits and (upload := _UPLOAD.fullmatch(name)):
             fits = self._by_ending.get(parts[-1:]) or self._by_upload_name.get(_leaf(unquote(upload[1])), [])
         if not fits and parts[-1] in self._others:
@@ -131,8 +137,12 @@ class VideoIndex:
                 return spelled
         return fits
 
-    def _at_bases(self, name: str) -> list[Path]:
-        paths = (_parts(posixpath.join(base, name)) for base in self._bases)
+    def _at_bases(self, name: str, parts: Parts) -> list[Path]:
+        is_plain = parts[0] not in ("", ".", "..")
+        paths = (
+            (*start, *parts) if is_plain else _parts(posixpath.join(base, name))
+            for base, start in self._bases.items()
+        )
         return list(dict.fromkeys(video for path in paths for video in self._by_ending.get(path, ())))
 
     def _on_disk(self, name: str) -> list[Path]:
@@ -146,7 +156,7 @@ class VideoIndex:
     def _add_rivals(self, matches: Matches, plain: dict[str, str], parts: dict[str, Parts]) -> None:
         """`a.mp4` is a path, unless the table leaves folders out: then it fits `old/a.mp4` as well."""
         bare = [name for name, text in plain.items() if "/" not in text and matches.files[name]]
-        if all(self._at_bases(plain[name]) for name in bare):
+        if all(self._at_bases(plain[name], parts[name]) for name in bare):
             return
         listed = {files[0] for files in matches.files.values() if len(files) == 1}
         for name in bare:
@@ -288,8 +298,9 @@ def shared_start(paths: Iterable[Parts]) -> list[str]:
     return [same[0] for same in takewhile(lambda same: len(set(same)) == 1, zip(*paths, strict=False))]
 
 
-def _absolute(folders: list[Path]) -> list[str]:
-    return list(dict.fromkeys(folder.absolute().as_posix() for folder in folders))
+def _absolute(folders: list[Path]) -> dict[str, Parts]:
+    paths = [folder.absolute().as_posix() for folder in folders]
+    return {path: ("", *filter(None, _parts(path))) for path in paths}
 
 
 def _composed(text: str) -> str:

@@ -116,44 +116,46 @@ def collect(statements: Sequence[Statement], description: str, *, complete: bool
     groups = _commonest_spellings(said.group for said in statements if said.group)
     by_path = defaultdict(list)
     for said in statements:
-        spelled = tuple(tags[tag] for tag in said.tags if tag in tags)
-        by_path[said.path].append(said._replace(tags=spelled, group=groups.get(said.group or "")))
-    return _labels([_video(path, said, complete) for path, said in by_path.items()], description)
+        by_path[said.path].append(said)
+    return _labels([_video(same, tags, groups, complete) for same in by_path.values()], description)
 
 
-def _video(path: Path, statements: list[Statement], complete: bool) -> LabelledVideo:
-    def tags(present: bool | None) -> dict[str, None]:
-        said = (s for s in statements if s.present is present and (present or not s.span))
-        return {tag: None for s in said for tag in s.tags}
-
+def _video(
+    statements: list[Statement], spelling: dict[str, str], groups: dict[str, str], complete: bool
+) -> LabelledVideo:
+    """A no or a doubt about a stretch of time says nothing about the video as a whole."""
+    tags: dict[bool | None, list[str]] = {True: [], False: [], None: []}
+    ranges = set()
+    for said in statements:
+        spelled = [spelling[tag] for tag in said.tags if tag in spelling]
+        if said.present or not said.span:
+            tags[said.present] += spelled
+        if said.span and said.present is not None:
+            ranges.update(TimeRange(tag, *said.span, said.present) for tag in spelled)
     if any(said.present is False for said in statements):
-        _check_consistent(statements)
-    ranges = {
-        TimeRange(t, *s.span, s.present)
-        for s in statements
-        if s.span and s.present is not None
-        for t in s.tags
-    }
+        _check_consistent(statements, spelling)
+    path = statements[0].path
     return LabelledVideo(
         path,
-        tuple(tags(True)),
-        _agreed(path, "group", [said.group for said in statements]),
+        tuple(dict.fromkeys(tags[True])),
+        _agreed(path, "group", [groups.get(said.group) for said in statements if said.group]),
         _agreed(path, "split", [said.split for said in statements]),
         complete,
-        frozenset(tags(False)),
-        frozenset(tags(None)).difference(tags(True), tags(False)),
+        frozenset(tags[False]),
+        frozenset(tags[None]).difference(tags[True], tags[False]),
         tuple(sorted(ranges)),
     )
 
 
-def _check_consistent(statements: list[Statement]) -> None:
+def _check_consistent(statements: list[Statement], spelling: dict[str, str]) -> None:
     """Refuse a yes and a no for one tag at one time. A yes without times is at no time in particular."""
     whole = {True: (-1.0, -1.0), False: (-2.0, float("inf"))}
     claims = sorted(
-        (tag, *(said.span or whole[said.present]), said.present, said.place)
+        (spelling[tag], *(said.span or whole[said.present]), said.present, said.place)
         for said in statements
         if said.present is not None
         for tag in said.tags
+        if tag in spelling
     )
     furthest: dict[tuple[str, bool], tuple[float, str]] = {}
     for tag, start, end, present, place in claims:

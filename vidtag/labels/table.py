@@ -1,10 +1,10 @@
 """Read a table of any shape: from its rows to statements about videos."""
 
-import functools
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -119,35 +119,42 @@ def _status_column(layout: Layout) -> int | None:
 
 def _folder_column(layout: Layout) -> int | None:
     """Cameras reuse names, so tables of their files often give the folder in a column of its own."""
-    if _status_column(layout) is None and not any(
-        re.search(r"[/\\]", row.cell(layout.file_column)) for row in layout.rows
-    ):
-        for column in layout.columns():
-            if column.number != layout.file_column and (
-                column.role is Role.FOLDER or key(column.heading) == "path"
-            ):
-                cells = {row.cell(column.number) for row in layout.rows}
-                if not any(map(looks_like_video, cells)) and not cells <= YES | NO:
-                    return column.number
+    headed = [
+        column.number
+        for column in layout.columns()
+        if column.number != layout.file_column
+        and (column.role is Role.FOLDER or key(column.heading) == "path")
+    ]
+    names = (row.cell(layout.file_column) for row in layout.rows)
+    if not headed or _status_column(layout) is not None or any("/" in name or "\\" in name for name in names):
+        return None
+    for number in headed:
+        cells = {row.cell(number) for row in layout.rows}
+        if not any(map(looks_like_video, cells)) and not cells <= YES | NO:
+            return number
     return None
 
 
 def _names(layout: Layout, index: VideoIndex) -> Iterator[tuple[Row, str, bool]]:
     """Each row, the name of its video, and whether it is an error row of vidtag's own."""
-    folder, status, separator = _folder_column(layout), _status_column(layout), layout.sheet.separator
+    folder, status = _folder_column(layout), _status_column(layout)
     for row in layout.rows:
-        # A quote that is left open swallows the rows below it.
-        for line in (line for cell in row.cells for line in cell.splitlines()[1:]) if separator else ():
-            name = Row(0, line.split(separator)).cell(layout.file_column).strip('" ')
-            if str(separator) in line and index.evidence(name) >= Evidence.NUMBER:
-                raise VidtagError(
-                    f"a quote on line {row.line} is left open, and takes in the row for {quoted(name)}. "
-                    "Close it."
-                )
+        if layout.sheet.separator and not "".join(row.cells).isprintable():
+            _check_quotes(row, layout.sheet.separator, layout.file_column, index)
         name = row.cell(layout.file_column)
         if name and folder is not None and row.cell(folder):
             name = f"{row.cell(folder)}/{name}"
         yield row, name, status is not None and row.cell(status).lower() == "error"
+
+
+def _check_quotes(row: Row, separator: str, file_column: int, index: VideoIndex) -> None:
+    """A quote that is left open swallows the rows below it."""
+    for line in (line for cell in row.cells for line in cell.splitlines()[1:] if separator in line):
+        name = Row(0, line.split(separator)).cell(file_column).strip('" ')
+        if index.evidence(name) >= Evidence.NUMBER:
+            raise VidtagError(
+                f"a quote on line {row.line} is left open, and takes in the row for {quoted(name)}. Close it."
+            )
 
 
 class _Reader:
@@ -159,7 +166,8 @@ class _Reader:
         self.layout, self.rows, self.paths = layout, [row for row, _ in found], [path for _, path in found]
         self.places = [_place(layout.sheet, row, with_sheet=with_sheet) for row in self.rows]
         self.columns = layout.columns(self.rows)
-        self.is_own, self.counts_frames = _status_column(layout) is not None, False
+        self.is_own = _status_column(layout) is not None
+        self.frame_rates: dict[Path, float | None] = {}
         usual = ["tags"] if self.is_own else ["Behavior"] if layout.sheet.program == exports.BORIS else []
         named = [self.columns[layout.find(name, "--tag-column")] for name in options.tags or usual]
         group = None if options.group is None else self.columns[layout.find(options.group, "--group-column")]
@@ -175,34 +183,43 @@ class _Reader:
         self._check_widths()
 
     def statements(self) -> Iterator[Statement]:
-        chosen, size = self.chosen, len(self.rows)
-        groups = chosen.group.cells if chosen.group else [""] * size
-        was = next((c.cells for c in self.free if c.heading == "was" and chosen.presence), [""] * size)
-        lists = [(column.cells, self._annotations(column)) for column in chosen.lists]
-        marks = [(column.heading, column.cells, self._verdicts(column)) for column in chosen.marks]
+        """What each row says in its cells of tags, and then in its marks."""
+        lists = [(column.cells, self._annotations(column)) for column in self.chosen.lists]
+        marks = [(column.heading, column.cells, self._verdicts(column)) for column in self.chosen.marks]
         # An empty column still says that no video has its tag, which matters beside another table.
-        never = tuple(tag for tag, _, verdicts in marks if True not in verdicts.values())
-        rate = functools.cache(exports.frame_rate)
-        rows = zip(
-            self.paths, self.places, groups, self._splits(), self._presence(), self._spans(), strict=True
-        )
-        for row, (path, place, group, split, present, span) in enumerate(rows):
+        unused = {tag for tag, _, verdicts in marks if True not in verdicts.values()}
+        for row, said in enumerate(self._settings()):
             if any(cells[row] == UNKNOWN for cells, _ in lists):
                 continue
-            say = functools.partial(Statement, path, group=group or None, split=split, place=place)
             found = [each for cells, meaning in lists for each in meaning[cells[row]]]
-            verdicts = {tag: meaning[cells[row]] for tag, cells, meaning in marks}
-            found.append(Annotation([tag for tag, says in verdicts.items() if says]))
-            for tags, own_span, in_frames in found:
-                if own_span and in_frames:
-                    self.counts_frames, fps = True, rate(path)
-                    own_span = (round(own_span[0] / fps, 3), round(own_span[1] / fps, 3)) if fps else None
-                before: Any = {"": None, UNKNOWN: UNKNOWN}.get(was[row], verdict(was[row]))
-                yield say(tuple(tags), present, own_span or span, was=before)
-            if unknown := tuple(tag for tag, says in verdicts.items() if says is None):
-                yield say(unknown, None)
-            if denied := tuple(tag for tag in never if verdicts[tag] is False):
-                yield say(denied, False)
+            for each in found:
+                yield said._replace(tags=tuple(each.tags), span=self._seconds(each, said.path) or said.span)
+            by_verdict: dict[bool | None, list[str]] = {True: [], False: [], None: []}
+            for tag, cells, meaning in marks:
+                by_verdict[meaning[cells[row]]].append(tag)
+            if marks or not found:
+                yield said._replace(tags=tuple(by_verdict[True]))
+            if unknown := tuple(by_verdict[None]):
+                yield said._replace(tags=unknown, present=None, span=None)
+            if unused and (denied := tuple(tag for tag in by_verdict[False] if tag in unused)):
+                yield said._replace(tags=denied, present=False, span=None)
+
+    def _settings(self) -> Iterator[Statement]:
+        """For each row, all that it says but the tags."""
+        chosen, empty = self.chosen, [""] * len(self.rows)
+        groups = (cell or None for cell in (chosen.group.cells if chosen.group else empty))
+        was = next((c.cells for c in self.free if c.heading == "was" and chosen.presence), empty)
+        before: dict[str, Any] = {cell: verdict(cell) for cell in set(was)} | {"": None, UNKNOWN: UNKNOWN}
+        fields = self._presence(), self._spans(), groups, self._splits(), self.places, map(before.get, was)
+        return map(Statement, self.paths, repeat(()), *fields)
+
+    def _seconds(self, annotation: Annotation, video: Path) -> tuple[float, float] | None:
+        if not (annotation.span and annotation.in_frames):
+            return annotation.span
+        if video not in self.frame_rates:
+            self.frame_rates[video] = exports.frame_rate(video)
+        (start, end), rate = annotation.span, self.frame_rates[video]
+        return (round(start / rate, 3), round(end / rate, 3)) if rate else None
 
     def _annotations(self, column: Column) -> dict[str, list[Annotation]]:
         """What each cell of a column of tags means."""
@@ -315,7 +332,7 @@ class _Reader:
             for use, columns in uses.items()
             if any(columns)
         ]
-        parts += ["frames counted at each video's own rate"] * self.counts_frames
+        parts += ["frames counted at each video's own rate"] * bool(self.frame_rates)
         return "; ".join(parts) + "."
 
 
