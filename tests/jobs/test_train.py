@@ -1,6 +1,7 @@
 """Labels as people have them, through training and back into results."""
 
 import logging
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -254,6 +255,19 @@ def test_a_table_of_only_test_videos_is_refused(library):
     Path("tags.csv").write_text(f"file,tags,split\n{next(library.iterdir()).name},red,test")
     with pytest.raises(vidtag.VidtagError, match="Every video is in the test split"):
         vidtag.train("videos", "tags.csv", features="classic")
+
+
+def test_a_folder_that_cannot_be_listed_fails_the_run(library, monkeypatch):
+    (library / "locked").mkdir()
+    scandir = os.scandir
+
+    def refusing(folder):
+        if str(folder).endswith("locked"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    assert vidtag.train("videos", "tags.csv", features="classic").unread == [str(Path("videos/locked"))]
 
 
 _TIMES = st.lists(st.sampled_from([0, 0.5, 1, 2.9, 3, 7]), min_size=2, max_size=2).map(sorted).map(tuple)

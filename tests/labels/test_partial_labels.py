@@ -157,3 +157,19 @@ def test_an_answer_changes_its_own_pair_and_no_other(table, answers):
     for video in labels.videos:
         for tag in labels.tags:
             assert video.has(tag) is (before | answers).get((video.path, tag))
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("file,cat,dog / a,1,NA / b,NaN,1", {"a.mp4": "cat; dog?", "b.mp4": "dog; cat?"}),
+        ("file,species,x,y / a,NA,NA,NA / b,cat,NA,NA", {"a.mp4": "NA", "b.mp4": "cat"}),
+        (
+            "file,tag,start,end / a,cat,\uff11\uff0e\uff15,\uff10\uff1a\uff10\uff12",
+            {"a.mp4": "cat 0:01.5-0:02.0"},
+        ),
+    ],
+)
+def test_cells_as_r_and_a_japanese_keyboard_write_them(table, expected):
+    touch("a.mp4", "b.mp4", under="v")
+    assert summaries(labels_from(lines(table))) == expected

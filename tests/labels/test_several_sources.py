@@ -134,3 +134,9 @@ def test_wrong_calls(arguments, message):
     touch("v/a.mp4")
     with pytest.raises(VidtagError, match=message):
         read_labels(*arguments)
+
+
+def test_a_list_of_tags_may_hold_gaps_numbers_and_arrays():
+    touch("a.mp4", "b.mp4", "c.mp4", "d.mp4", under="v")
+    labels = read_labels([f"v/{name}.mp4" for name in "abcd"], [np.array(["cat", "dog"]), None, np.nan, 7])
+    assert [video.tags for video in labels.videos] == [("cat", "dog"), (), (), ("7",)]

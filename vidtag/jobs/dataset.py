@@ -82,7 +82,7 @@ def gather(
     labels: Labels, features: FeatureSet, resources: Resources, *, thumbnails: bool = False
 ) -> Dataset:
     """Extract the bags of labelled videos. Those that cannot be read are named and left out."""
-    videos, bags, failed = [], [], []
+    videos, bags, failed = [], [], list(labels.unreadable)
     extracted = extract([video.path for video in labels.videos], features, resources, thumbnails=thumbnails)
     for video, bag in zip(labels.videos, extracted, strict=True):
         if bag.status == "error":

@@ -135,7 +135,7 @@ def read_labels(
         )
     if left_out := [video for video in index.videos if video not in listed]:
         log.info("%s", without_row(left_out, index))
-    return labels
+    return replace(labels, unreadable=scan.unreadable)
 
 
 def _may_hold_tags(path: str) -> bool:
@@ -148,14 +148,13 @@ def _sources(videos: Source, tags: Source | None) -> tuple[list[Path], list[Any]
     def items(source: Any) -> list[Any]:
         if hasattr(source, "dtype") and isinstance(next(iter(getattr(source, "index", [])), 0), str):
             return [dict(source.items())]  # A Series of tags, by path.
-        is_one = isinstance(source, str | os.PathLike | Mapping) or hasattr(source, "columns")
-        return [source] if is_one or not isinstance(source, Iterable) else list(source)
+        return [source] if _is_source(source) or not isinstance(source, Iterable) else list(source)
 
     given, tables = items(videos), [] if tags is None else items(tags)
     if len(given) == len(tables) > 1 and all(map(_is_tags, given, tables)):
         given, tables = [], [dict(zip(given, tables, strict=True))]
     for item in [*given, *tables]:
-        if not isinstance(item, str | os.PathLike | Mapping) and not hasattr(item, "columns"):
+        if not _is_source(item):
             raise VidtagError(f"Give paths, a dict of path to tags, or a DataFrame; not {quoted(item)}.")
     if "" in [item for item in [*given, *tables] if isinstance(item, str)] or not (given or tables):
         raise VidtagError("There is no file or folder ''. Check the path.")
@@ -168,8 +167,12 @@ def _sources(videos: Source, tags: Source | None) -> tuple[list[Path], list[Any]
 
 def _is_tags(video: Any, item: Any) -> bool:
     """Whether `item`, in a list as long as that of the videos, is the tags of `video` and not a table."""
-    is_tags = isinstance(item, list | tuple | set) or (isinstance(item, str) and not sort_sources([item])[1])
-    return is_tags and looks_like_video(str(video))
+    is_table = bool(sort_sources([item])[1]) if isinstance(item, str) else _is_source(item)
+    return not is_table and looks_like_video(str(video))
+
+
+def _is_source(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike | Mapping) or hasattr(item, "columns")
 
 
 def _videos_by_root(paths: list[Path], scan: Scan) -> dict[Path, list[Path]]:

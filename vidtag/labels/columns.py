@@ -57,6 +57,8 @@ YES |= {"verdadero", "verdadeiro", "vero"}
 NO = frozenset("☐✗✘❌-–—0nf").union(["", "no", "false", "nein", "falsch", "non", "faux", "não", "falso"])
 NO |= {"nee", "onwaar"}
 UNKNOWN = "?"
+MISSING = frozenset({UNKNOWN, "na", "n/a", "nan"})
+"""As R and pandas write it. Only among marks or times: a tag may be called NA."""
 
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/ T-]*(?:[eE][-+]?\d+|%)?")
 _DATE = re.compile(r"\d+([-./])\d+\1\d+.*|(?:19|20)\d\d")
@@ -117,7 +119,7 @@ class Column:
     @functools.cached_property
     def odd_values(self) -> set[str]:
         """The values that say neither yes, no nor unknown. The column's own header says yes."""
-        marks = {tag_key(self.heading), *YES, *NO, UNKNOWN}
+        marks = {tag_key(self.heading), *YES, *NO, *(MISSING if self.has_some_marks else [UNKNOWN])}
         return {value for value in self.values if mark(value) not in marks}
 
     @property

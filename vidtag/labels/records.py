@@ -83,6 +83,8 @@ class Labels:
     tags: list[str]
     description: str
     """Which shape and columns were understood."""
+    unreadable: Sequence[tuple[Path, str]] = ()
+    """Folders that could not be listed, and why."""
 
 
 class Statement(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from vidtag.cells import STRUCTURED, restore, split_tags
 from vidtag.errors import VidtagError
 from vidtag.labels import exports, sheets
-from vidtag.labels.columns import NO, UNKNOWN, YES, Column, Columns, Role, choose_columns, key, mark
+from vidtag.labels.columns import MISSING, NO, UNKNOWN, YES, Column, Columns, Role, choose_columns, key, mark
 from vidtag.labels.exports import Annotation
 from vidtag.labels.layout import Layout, find_layouts
 from vidtag.labels.matching import Evidence, VideoIndex, looks_like_video, report
@@ -26,7 +26,7 @@ _SCORE = re.compile(r"0|1|[01][.,]\d+|[\d.,]+(?:[eE]-\d+|%)")
 _TIME = re.compile(
     r"(?:0 days )?(?:(?:(\d{1,4}):)?(\d{1,5}):)?((?:\d{1,9}(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?0?\d)?) ?s?"
 )
-_NO_TIME = frozenset({UNKNOWN, "-", "na", "n/a", "nan"})
+_NO_TIME = MISSING | {"-"}
 
 
 @dataclass(frozen=True)
@@ -338,12 +338,12 @@ class _Reader:
 
 def verdict(cell: str) -> bool | None:
     """Whether a cell says yes; None for `?`."""
-    return None if mark(cell) == UNKNOWN else mark(cell) not in NO
+    return None if mark(cell) in MISSING else mark(cell) not in NO
 
 
 def seconds(cell: str) -> float | None:
     """The time in a cell such as `6.3`, `1:02` or `1:02:03.5`; None if it holds none."""
-    if found := _TIME.fullmatch(cell):
+    if found := _TIME.fullmatch(tag_key(cell)):
         return round(
             3600 * int(found[1] or 0) + 60 * int(found[2] or 0) + float(found[3].replace(",", ".")), 6
         )
