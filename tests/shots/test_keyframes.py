@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from vidtag.shots.keyframes import Coverage, _segment
 from vidtag.shots.locate import locate, rough_edges
 from vidtag.shots.reader import Reader
+from vidtag.shots.sampler import Gap, Sample
 from vidtag.shots.survey import survey
 
 CAMERA = {"preset": "superfast", "g": "10", "sc_threshold": "0", "bf": "0"}
@@ -177,6 +178,14 @@ def takes(tmp_path_factory):
 def test_tagging_leaves_cuts_between_codec_keyframes_undecoded(takes):
     assert all(sample.time in range(9) for sample in Reader(takes, "cover") if sample.time < 8)
     assert cover(takes).cuts.tolist() == [2.5, 5.5]
+
+
+def test_change_that_goes_on_from_gap_to_gap_is_motion_unless_it_grows():
+    calm, change, cut, motion = Gap.NO_CUT, Gap.CHANGE, Gap.CUT_SOMEWHERE, Gap.MOTION
+    judged = [change, change, cut, cut, change, calm, cut]
+    findings = [each for second, gap in enumerate(judged) for each in (gap, Sample(second, None))]
+    marked = [sample.gap for sample in Reader(None)._samples(findings)]
+    assert marked == [change, motion, cut, motion, motion, calm, cut]
 
 
 @pytest.mark.parametrize("threads", [1, 3])

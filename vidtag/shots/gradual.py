@@ -34,7 +34,7 @@ def blends(times: np.ndarray, small: np.ndarray) -> list[tuple[int, int, int]]:
 
 
 def _same_backdrop(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether a third of the picture keeps its pattern, as it does around a passing lorry, in any exposure."""
+    """Whether a third of the picture keeps its pattern, as around a passing lorry, in any exposure."""
     a, b = (each.mean(axis=2).reshape(3, 6, 8, 4).swapaxes(1, 2).reshape(24, -1) for each in (first, second))
     a, b = a - a.mean(axis=1, keepdims=True), b - b.mean(axis=1, keepdims=True)
     correlations = (a * b).sum(axis=1) / np.sqrt((a * a).sum(axis=1) * (b * b).sum(axis=1) + 1)

@@ -37,6 +37,8 @@ _SMALL_PIXELS, _SMALL_SECONDS = 500_000, 120
 # A short clip has few moments to spare, so it is looked at more often.
 _SHORT_SECONDS, _SHORT_LIMITS = 21, (3.1, 1.1)
 
+_CHANGES = (Gap.CHANGE, Gap.CUT_SOMEWHERE)  # from the smaller to the larger
+
 Finding = Sample | Gap
 
 
@@ -116,14 +118,15 @@ class Reader:
 
     def _samples(self, findings: Iterable[Finding]) -> Iterator[Sample]:
         """In strict order of time, each marked with the gap before it."""
-        latest, gap = -math.inf, None
+        latest, gap, previous = -math.inf, None, None
         for found in findings:
             self._heartbeat()
             if isinstance(found, Gap):
                 gap = found
             elif found.time > latest:
-                yield replace(found, gap=gap)
-                latest, gap = found.time, None
+                goes_on = gap in _CHANGES and previous in _CHANGES[_CHANGES.index(gap) :]
+                yield replace(found, gap=Gap.MOTION if goes_on else gap)
+                latest, gap, previous = found.time, None, gap
 
     def _findings(self, streaming: Sampler, history: History) -> Iterator[Finding]:
         pending: deque[Future[list[Finding]]] = deque()

@@ -27,6 +27,8 @@ class Gap(Enum):
     NO_CUT = auto()
     CHANGE = auto()
     """More than motion has been giving, but no certain cut."""
+    MOTION = auto()
+    """No more change than in the gap before: a swinging camera, more likely than a cut every second."""
     CUT_AT_END = auto()
     CUT_SOMEWHERE = auto()
 
