@@ -297,12 +297,8 @@ class Labelling:
         new = (self._own.videos.keys() & self._digests.keys()) - self._recorded
         self._recorded |= new
         digests = {self.table.name_of(video): self._digests[video] for video in new}
-        facts = {"folders": folders != self.history.folders and folders}
-        return {
-            k: v
-            for k, v in (facts | {"digests": dict(digests.items() - self.history.digests.items())}).items()
-            if v
-        }
+        facts: dict[str, object] = {"folders": folders} if folders != self.history.folders else {}
+        return facts | ({"digests": digests} if digests.items() - self.history.digests.items() else {})
 
     def _renamed(self) -> dict[Path, Path]:
         """The new path of each video that the person's own table knows by an old name."""

@@ -22,8 +22,8 @@ function threshold(name, signal) {
     value.textContent = percent(slider.value);
     keep.disabled = !moved;
     automatic.hidden = !tag.own_threshold;
-    const found = await get("threshold", { tag: name, value: moved ? slider.value : tag.threshold });
-    if (ticket !== latest) return;
+    const found = await get("threshold", { tag: name, value: moved ? slider.value : tag.threshold }).catch(() => null);
+    if (ticket !== latest || !found) return; // the tag may have been deleted meanwhile
     summary.textContent = `Tags ${count(found.videos, "video")}` + (moved ? `: ${number(found.coming.count)} in, ${number(found.going.count)} out.` : ".");
     const list = (title, { moments }) => moments.length > 0 && [h("h3", title), h(".grid.small", moments.map((each) => tile(each, name)))];
     fill(
