@@ -1,6 +1,6 @@
 """How many answers the Suggested feed saves: a simulated person answers from a data set's labels.
 
-    python scripts/review_simulation.py DATA [--sets msrvtt kinetics] [--draws 4]
+    python scripts/review_simulation.py DATA [--sets msrvtt kinetics] [--draws 4] [--moments]
 
 Each tag is taught a screen at a time, through the app's own feeds and fits. After each round of screens the
 whole model is fitted, and its mAP is taken on videos that were never offered.
@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from tables import print_heading, print_row
 
 from vidtag import features
 from vidtag.app import feeds
@@ -102,16 +103,19 @@ def main() -> None:
     for name in given.sets:
         splits, rounds = [split(given.data / name, draw) for draw in range(given.draws)], ROUNDS[name]
         for named in (True, False):
-            print(f"\n{name}, {'real' if named else 'meaningless'} names")
-            print("answers a tag", *(f"{feeds.SCREEN * n:5}" for n in range(rounds + 1)))
+            title = f"{name}, {'real' if named else 'meaningless'} names: answers a tag"
+            print_heading(title, *(str(feeds.SCREEN * n) for n in range(rounds + 1)))
             curves = {}
             for feed in ("random", "suggested"):
                 runs = [teach(*pair, feed, rounds, n, named, given.moments) for n, pair in enumerate(splits)]
                 curves[feed] = np.mean(runs, axis=0)
-                print(f"{feed:13}", *(f"{value:5.3f}" for value in curves[feed]), flush=True)
-            level = curves["random"][-1]
-            needed = (answers_to_reach(curves[feed], level) for feed in ("suggested", "random"))
-            print("mAP {:.3f} takes {:.0f} answers a tag, against {:.0f} at random".format(level, *needed))
+                print_row(f"mAP, {feed}", *(f"{value:.3f}" for value in curves[feed]))
+            needed = [answers_to_reach(curves["suggested"], level) for level in curves["random"][1:]]
+            print_row(
+                "Suggested answers for random's mAP",
+                "",
+                *(f"{n:.0f}" if n < np.inf else "never" for n in needed),
+            )
 
 
 if __name__ == "__main__":
