@@ -63,9 +63,9 @@ def test_the_gradient_is_that_of_the_objective(monkeypatch, tags):
 
     def minimize(objective, start, **options):
         point, directions = start + rng.random(len(start)) / 5, rng.normal(size=(5, len(start)))
-        numeric = approx_fprime(np.zeros(5), lambda t: objective(point + t @ directions)[0], 1e-5)
+        numeric = approx_fprime(np.zeros(5), lambda t: objective(point + t @ directions)[0], 1e-4)
         checked.append(np.allclose(directions @ objective(point)[1], numeric, rtol=0.05, atol=1))
-        return real(objective, start, **options | {"tol": 1})
+        return real(objective, start, **options | {"options": {"maxiter": 1}})
 
     monkeypatch.setattr(stacking, "minimize", minimize)
     Y = np.vstack([np.eye(tags), np.eye(tags), rng.choice([0, 1, np.nan], (1, tags), p=[0.6, 0.2, 0.2])])

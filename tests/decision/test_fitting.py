@@ -163,6 +163,15 @@ def test_a_tag_with_no_counter_example_is_not_given_to_strangers(rng):
     assert chosen(fitted, [stranger(rng) for _ in range(20)]).mean() < 0.1
 
 
+def test_tags_with_only_yes_answers_tell_each_other_apart(rng):
+    videos, Y = clips(rng, 3, 4, strength=0.14)
+    fitted, (test, truth) = (
+        fit(videos, np.where(Y, 1, np.nan), names=names(range(3))),
+        clips(rng, 3, 10, strength=0.14),
+    )
+    assert chosen(fitted, test)[truth == 0].mean() < 0.05 < 0.6 < chosen(fitted, test)[truth == 1].mean()
+
+
 def test_held_out_probabilities_of_noise_are_guesses(rng):
     Y = rng.random((120, 6)) < 0.3
     fitted = fit([stranger(rng) for _ in Y], Y, names=names(range(6)))

@@ -86,7 +86,8 @@ class Stack:
         weights = np.repeat((1 - self.whole_share) / (sizes - 1), sizes)
         weights[starts] = self.whole_share
         top = np.maximum.reduceat(logits, starts)
-        terms = weights[:, None] * np.exp(self.power * (logits - top.repeat(sizes, axis=0)))
+        exponents = np.maximum(self.power * (logits - top.repeat(sizes, axis=0)), -40)  # subnormals are slow
+        terms = weights[:, None].astype(logits.dtype) * np.exp(exponents)
         totals = np.add.reduceat(terms, starts)
         return top + np.log(totals) / self.power, terms / totals.repeat(sizes, axis=0)
 

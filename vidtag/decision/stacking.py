@@ -66,6 +66,9 @@ def fit_stack(
         kinds: The `Kind` of each column of evidence.
         tested: (tags,) bool. The other tags' scores were not held out, so only their names are tested.
     """
+    # For a tag that nobody denied, the other videos stand in as its background. No learner sees them so.
+    undenied = (Y == 1).any(axis=0) & ~(Y == 0).any(axis=0)
+    Y, tested = np.where(np.isnan(Y) & undenied, 0, Y), tested | (undenied & ((Y == 1).sum(axis=0) > 1))
     whole = np.array([rows[0] for rows in evidence], float)
     classes, is_name = _classes(whole, Y), (kinds == Kind.NAME)[:, None]
     centre = np.where(is_name, 0, classes.without + classes.gap / 2)
@@ -86,17 +89,18 @@ def fit_stack(
     counts = (~np.isnan(Y) & taught) / np.sqrt(group_sizes[group_of])[:, None]
     labels, (rivals, lift) = np.nan_to_num(Y), find_rivals(Y)
     stack = Stack(Linear(start[:-1], start[-1]), classes.without.astype(np.float32), rivals, lift)
-    sparse = replace(stack, rivals=_SparseRivals(rivals) if len(rivals) > 100 else rivals.astype(float))
+    sparse = replace(stack, rivals=_SparseRivals(rivals) if len(rivals) > 100 else rivals.astype(np.float32))
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         shared, own = np.hsplit(flat.reshape(n_kinds + 1, -1), [1])
-        logits = Linear(own[:-1].astype(np.float32), own[-1])(rows)
+        logits = Linear(own[:-1].astype(np.float32), own[-1].astype(np.float32))(rows)
         odds, against, lost = sparse.rivalry(logits)
         videos, shares = sparse.pool(logits - lost, sizes)
+        videos = videos.astype(float)
         loss = np.sum(counts * (np.logaddexp(0, videos) - labels * videos))
-        slopes = shares * np.repeat(counts * (expit(videos) - labels), sizes, axis=0)
+        slopes = shares * (counts * (expit(videos) - labels)).astype(np.float32).repeat(sizes, axis=0)
         slopes += odds * ((slopes * (lift / (1 + lift * against) - 1 / (1 + against))) @ sparse.rivals)
-        gradient = np.vstack([np.einsum("nt,nkt->kt", slopes.astype(np.float32), rows), slopes.sum(axis=0)])
+        gradient = np.vstack([np.einsum("nt,nkt->kt", slopes, rows), slopes.sum(axis=0)])
 
         offsets = (own - shared) * taught
         pull = 2 * offsets / (OWN_SPREAD**2 + offsets**2)
@@ -110,7 +114,14 @@ def fit_stack(
     lowest[-1] = -np.inf  # the bias
     highest[:-1][kinds == Kind.CONTRAST] = highest[:-1][kinds == Kind.EXTRA, 0] = 0
     bounds = Bounds(lowest.ravel(), highest.ravel())
-    found = minimize(objective, first.ravel(), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-4)
+    found = minimize(
+        objective,
+        first.ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        options={"ftol": 1e-4, "maxiter": 40},
+    )
     own = found.x.reshape(first.shape)[:, 1:]
     weights = own[:-1] / scale
     odds = Linear(weights, own[-1] - (weights * centre).sum(axis=0))
@@ -136,7 +147,7 @@ class _SparseRivals:
 
     def __init__(self, rivals: np.ndarray) -> None:
         self.usual = float(rivals.mean() > 0.5)
-        self.rest = csr_array(rivals - self.usual)
+        self.rest = csr_array(rivals - self.usual)  # in float64, as large terms cancel
 
     def __rmatmul__(self, odds: np.ndarray) -> np.ndarray:
         return self.usual * odds.sum(axis=1, keepdims=True) + odds @ self.rest
