@@ -83,7 +83,8 @@ class _Fitter:
         self, learner: Learner, data: Training, features: Sequence[str], names: tuple[str, Names] | None
     ) -> None:
         self.learner, self.data, self.features = learner, data, features
-        self.word_track, self.names = (names[0], names[1]) if names else ("", None)
+        self.word_track = names[0] if names else ""
+        self.names = names[1] if names else None
         self.tested = (tested_pairs(data.Y, data.folds) & (data.Y == 1)).any(axis=0)
         self._sources: dict[View, list[Evidence]] = {}
         self._probabilities: dict[frozenset[str], np.ndarray] = {}

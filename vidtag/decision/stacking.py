@@ -155,7 +155,7 @@ class _SparseRivals:
 
 def _classes(whole: np.ndarray, Y: np.ndarray) -> _Classes:
     """The spread is pooled over the tags. With no counter-example, their mean is taken to be 0."""
-    positive, negative = ((label == Y)[:, None] & ~np.isnan(whole) for label in (1, 0))
+    positive, negative = (side[:, None] & ~np.isnan(whole) for side in (Y == 1, Y == 0))
     without = _mean(whole, negative, 0)
     own, examples = _mean(whole - without, positive, 0), positive.sum(axis=0)
     usual = _mean(own, examples > 0, 1)[:, None]
