@@ -176,7 +176,8 @@ def load(path: str | os.PathLike = defaults.MODEL) -> Model:
             facts["thresholds"] = dict(zip(facts["tags"], predictor.thresholds.tolist(), strict=True))
         else:
             facts["predictor"], facts["held_out"] = storage.restore(facts.pop("numbers"), arrays, _CLASSES)
-        return Model(**facts | {"features": tuple(facts["features"])})
+        facts["features"] = tuple(facts["features"])
+        return Model(**facts)
     except (KeyError, TypeError, ValueError) as error:
         raise model_file.damaged(Path(path)) from error
 

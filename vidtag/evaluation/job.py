@@ -218,8 +218,9 @@ def _summary(
         method += ". Each time range, and each stretch between two, is scored as a video of its own"
     elif unknown := int((~dataset.known[block]).sum()):
         method += f". No figure counts the {count(unknown, 'unknown label')}"
+    offered = " to choose from" if trained and dataset.features.optional else ""
     return Evaluation(
-        method=f"{method}. Features: {'+'.join(dataset.features.names)}.",
+        method=f"{method}. Features{offered}: {'+'.join(dataset.features.names)}.",
         folds=len(tested),
         features=dataset.features.names,
         tags=tags,

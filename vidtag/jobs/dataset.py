@@ -136,17 +136,22 @@ def examples(dataset: Dataset, blanks: Sequence[str] = ()) -> Examples:
     ]
     owners, bags = np.array([owner for owner, _, _ in rows], int), [bag for _, bag, _ in rows]
     labels = np.array([labels for _, _, labels in rows], np.float16).reshape(len(rows), len(columns))
-    Y, known, related = labels == 1, ~np.isnan(labels), dataset.subset(owners)
-    if blanks:
-        is_other, blank = np.array([tag not in blanks for tag in dataset.tags]), columns[blanks[0]]
-        is_whole = np.array([part is bag for part, bag in zip(bags, related.bags, strict=True)], bool)
-        has_other = (Y | related.Y & is_whole[:, None])[:, is_other].any(axis=1)
-        is_blank = ~has_other & (Y[:, ~is_other].any(axis=1) | known[:, is_other].all(axis=1))
-        is_denied = known[:, blank] & ~np.array([video.complete for video in related.videos], bool)
-        Y[:, blank], known[:, blank] = is_blank, has_other | is_denied
-        known[is_blank] = True
-    found = Examples(**vars(related) | {"bags": bags, "Y": Y, "known": known}, owners=owners)
-    return found.only([*(tag for tag in dataset.tags if tag not in blanks), *blanks[:1]])
+    related = replace(dataset.subset(owners), bags=bags, Y=labels == 1, known=~np.isnan(labels))
+    found = Examples(**vars(related), owners=owners)
+    return _with_one_blank(found, dataset, blanks) if blanks else found
+
+
+def _with_one_blank(rows: Examples, dataset: Dataset, blanks: Sequence[str]) -> Examples:
+    """A row is blank if it has no other tag, and is either called blank or known to lack them all."""
+    others = [tag for tag in rows.tags if tag not in blanks]
+    said, rest = rows.only(blanks), rows.only(others)
+    # A whole video's row leaves out the tags that its stretches carry.
+    is_whole = np.array([bag is dataset.bags[i] for bag, i in zip(rows.bags, rows.owners, strict=True)], bool)
+    has_other = rest.Y.any(axis=1) | is_whole & dataset.only(others).Y.any(axis=1)[rows.owners]
+    is_blank = ~has_other & (said.Y.any(axis=1) | rest.known.all(axis=1))
+    is_denied = said.known.any(axis=1) & ~np.array([video.complete for video in rows.videos], bool)
+    known = np.column_stack([rest.known, has_other | is_denied]) | is_blank[:, None]
+    return replace(rows, tags=[*others, blanks[0]], Y=np.column_stack([rest.Y, is_blank]), known=known)
 
 
 def _parts(

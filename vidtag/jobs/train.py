@@ -169,7 +169,7 @@ def _learnable(rows: Examples, blank: str | None, described: Mapping[str, str]) 
     rare = [tag for i, tag in enumerate(tags) if counts[i] < MIN_EXAMPLES and tag not in described]
     everywhere = [tag for i, tag in enumerate(tags) if counts[i] >= MIN_EXAMPLES and not is_ever_absent[i]]
     if rows.features.words:
-        rare, everywhere = rare if MOST_RARE_TAGS < len(rare) < len(tags) else [], []
+        rare, everywhere = rare if len(rare) > MOST_RARE_TAGS else [], []
     if rare:
         log.warning("Left out, with fewer than %d examples: %s.", MIN_EXAMPLES, some(rare, 50, quoted))
     if everywhere:

@@ -127,7 +127,7 @@ def _video(
 ) -> LabelledVideo:
     """A no or a doubt about a stretch of time says nothing about the video as a whole."""
     tags: dict[bool | None, list[str]] = {True: [], False: [], None: []}
-    ranges = set()
+    ranges: set[TimeRange] = set()
     for said in statements:
         spelled = [spelling[tag] for tag in said.tags if tag in spelling]
         if said.present or not said.span:
