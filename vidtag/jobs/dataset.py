@@ -147,7 +147,7 @@ def _with_one_blank(rows: Examples, dataset: Dataset, blanks: Sequence[str]) -> 
     said, rest = rows.only(blanks), rows.only(others)
     # A whole video's row leaves out the tags that its stretches carry.
     is_whole = np.array([bag is dataset.bags[i] for bag, i in zip(rows.bags, rows.owners, strict=True)], bool)
-    has_other = rest.Y.any(axis=1) | is_whole & dataset.only(others).Y.any(axis=1)[rows.owners]
+    has_other = rest.Y.any(axis=1) | is_whole & dataset.only(others).Y[rows.owners].any(axis=1)
     is_blank = ~has_other & (said.Y.any(axis=1) | rest.known.all(axis=1))
     is_denied = said.known.any(axis=1) & ~np.array([video.complete for video in rows.videos], bool)
     known = np.column_stack([rest.known, has_other | is_denied]) | is_blank[:, None]
