@@ -59,8 +59,7 @@ def half(task: Task, name: str, rng: np.random.Generator, others: list[Task]) ->
     halved = replace(task, train=replace(task.train, Y=np.array(seen)))
     rows = {}
     for system in TABLE_1:
-        given = with_frame_tags(task) if system in FRAME_LEVEL else task
-        rows[f"{system}, all frames"] = partial(decide, system, given)
+        rows[f"{system}, all frames"] = partial(decide, system, task, by_frame=system in FRAME_LEVEL)
         rows[f"{system}, half"] = partial(decide, system, halved)
     return task, rows
 

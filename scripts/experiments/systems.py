@@ -46,11 +46,18 @@ def rank(learner: Learner, task: Task) -> Answer:
     return Answer(_videos(fit(learner, task, len(learner.settings()) > 1)[0], task))
 
 
-def decide(system: str, task: Task) -> Answer:
-    """Scores, and for each tag the threshold that makes the fewest mistakes within the training part."""
-    scorer, held_out = fit(LEARNERS["svm" if system == "tsvm" else system], task, True)
+def decide(system: str, task: Task, by_frame: bool = False) -> Answer:
+    """Scores, and for each tag the threshold that makes the fewest mistakes on the training videos.
+
+    `by_frame` gives the frames' own tags to a system that scores a video by the mean of its frames.
+    """
+    given = with_frame_tags(task) if by_frame else task
+    scorer, held_out = fit(LEARNERS["svm" if system == "tsvm" else system], given, True)
+    if by_frame:
+        frames = np.split(held_out.repeat(given.train.sizes, axis=0), task.train.sizes.cumsum()[:-1])
+        held_out = np.array([video.mean(axis=0) for video in frames])
     if system == "tsvm":
-        scorer = self_train(scorer, task)
+        scorer = self_train(scorer, given)
     return Answer(_videos(scorer, task), np.array(list(map(best_threshold, held_out.T, task.train.Y.T))))
 
 
