@@ -17,6 +17,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from vidtag import learners
+from vidtag.decision.folds import N_FOLDS, make_folds
+from vidtag.measures import measures
 
 VIDEOS, FRAMES, FEATURES, TAGS = 1385, 45, 384, 39
 
@@ -41,15 +43,23 @@ def all_pairs_seconds() -> float:
         return time.process_time() - start
 
 
-def train(name: str, videos: int) -> tuple[float, float]:
+def train(name: str, videos: int, decision: bool) -> tuple[float, float]:
     """Seconds and gigabytes. The held-out accuracy is printed too, to show that something was learned."""
     bags, Y = synthetic(videos + 200)
     with threadpool_limits(1):
         start = time.process_time()
-        learner = learners.create(name).fit(bags[:videos], Y[:videos])
+        learner, labels, groups = learners.create(name), Y[:videos], np.arange(videos)
+        if decision:
+            learner.fit(bags[:videos], labels)
+        else:
+            scorer, _ = learner.cross_fit(
+                bags[:videos], labels, groups, make_folds(labels, groups, N_FOLDS, 0)
+            )
         seconds = time.process_time() - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-        accuracy = learner.score(bags[videos:], Y[videos:])
+        unseen = bags[videos:]
+        scores = learner.predict_proba(unseen) if decision else [scorer.score(bag)[0] for bag in unseen]
+    accuracy = measures(Y[videos:], np.array(scores), Y[videos:])["mAP"]
     print(f"{name}, {videos:,} videos: {seconds:.1f} s, {peak:.2f} GB, mAP {accuracy:.2f}", flush=True)
     return seconds, peak
 
@@ -58,15 +68,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=["mc2b", "growth"])
     parser.add_argument("--learner", choices=learners.NAMES, default="relaxed-mil", help="for growth")
+    parser.add_argument("--decision", action="store_true", help="fit the decision model too")
     options = parser.parse_args()
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
         if options.part == "mc2b":
-            seconds, peak = fresh.submit(train, "mc2b", VIDEOS).result()
+            seconds, peak = fresh.submit(train, "mc2b", VIDEOS, options.decision).result()
             product = fresh.submit(all_pairs_seconds).result()
             print(f"All-pairs product: {product:.1f} s. Ratio {seconds / product:.2f} (limits: 4, and 2 GB)")
             passed = seconds <= 4 * product and peak < 2
         else:
-            small, large = fresh.map(train, [options.learner] * 2, [VIDEOS, 10 * VIDEOS])
+            small, large = fresh.map(
+                train, [options.learner] * 2, [VIDEOS, 10 * VIDEOS], [options.decision] * 2
+            )
             growth = np.divide(large, small)
             print(f"Ten times the videos: {growth[0]:.1f}x the time, {growth[1]:.1f}x the memory (limit: 12)")
             passed = growth.max() <= 12

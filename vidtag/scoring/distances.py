@@ -7,7 +7,7 @@ import numpy as np
 
 from vidtag.scoring.scorer import PoolingScorer
 
-PIECE = 1 << 21
+PIECE = 1 << 19
 """Most distances held at once."""
 
 
