@@ -69,7 +69,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             Y: (bags, tags) 1, 0, or NaN for unknown. A tag without both a 1 and a 0 scores a constant 0.
             groups: (bags,) integers, equal for related bags.
             folds: Numbers of the bags to train on and to test. Settings are chosen on them too.
-            embedding: The vectors have unit length, and are scaled as a whole, not column by column.
+            embedding: The columns share one unit, as an embedding's do, and are scaled as a whole.
 
         Returns:
             The scorer, and for each bag its (tags,) score and those of its instances, (n_i, tags). These come
