@@ -83,7 +83,9 @@ def _read_keyframes(path: Path, recipe: Recipe, threads: int) -> Bag:
 
     with ThreadPoolExecutor(threads) as describers:
         describers.submit(recipe.features.load)
-        short_side = 540 if recipe.large_pictures else 288 if recipe.features.names else None
+        short_side = (
+            540 if recipe.large_pictures else 288 if recipe.mode == "cover" or recipe.features.names else None
+        )
         bag = survey(
             path, on_keyframe, mode=recipe.mode, threads=threads, short_side=short_side, heartbeat=heartbeat
         )
