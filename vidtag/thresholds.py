@@ -46,7 +46,8 @@ def completed(thresholds: Mapping[str, float], blank: str | None) -> dict[str, f
 
 def given(threshold: float | Mapping[str, float], tags: Sequence[str], blank: str | None) -> dict[str, float]:
     """A user's threshold for all `tags`, or for some in any letter case, checked."""
-    spelled, thresholds = {tag_key(tag): tag for tag in tags}, {}
+    spelled = {tag_key(tag): tag for tag in tags}
+    thresholds: dict[str, float] = {}
     for tag, value in (
         threshold if isinstance(threshold, Mapping) else dict.fromkeys(tags, threshold)
     ).items():

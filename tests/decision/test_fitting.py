@@ -89,6 +89,12 @@ def test_only_tracks_that_prove_themselves_are_kept(rng):
     assert kept(fit(videos, np.eye(3)[kinds], ALL, names=names(range(3)), select=True)) == {"sound"}
 
 
+def test_pictures_that_serve_are_kept_though_colour_and_sound_tell_the_examples_apart_better(rng):
+    Y = np.arange(24) % 2
+    videos = [clip(rng, y, strength=0.12, cast=y, sound=y + 1) for y in Y]
+    assert "siglip2" in kept(fit(videos, np.eye(2)[Y], ALL, names=names(range(2)), select=True))
+
+
 def test_silence_is_no_evidence(rng):
     Y = np.arange(24) % 2
     by_accident = fit([stranger(rng, sound=None if y else 0) for y in Y], Y, ["sound"])

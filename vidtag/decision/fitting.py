@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import xlogy
 from threadpoolctl import ThreadpoolController
 
 from vidtag.bags import Timeline
@@ -135,7 +136,8 @@ class _Fitter:
 def _select(fitter: _Fitter, scored: np.ndarray) -> set[str]:
     """Forward selection: start with the best kind of track, and add others while they prove themselves.
 
-    The encoders' pictures need only do no harm, and stay if some tag has nothing but its name to go by.
+    The encoders' pictures also know names and strangers, which the training videos cannot put to the test. So
+    only motion or sound can take their place, and only where they leave most of the labels unexplained.
     """
     Y, group_of = fitter.data.Y, np.unique(fitter.data.groups, return_inverse=True)[1]
     views = fitter.views({name for video in fitter.data.videos for name in video})
@@ -154,8 +156,11 @@ def _select(fitter: _Fitter, scored: np.ndarray) -> set[str]:
         error = 0 if kind <= {*pictures, CLOSEUPS} else np.sqrt(len(gains)) * gains.std()
         return gains.sum() - PROOF * (kind != pictures) - error
 
-    firsts = [kind for kind in kinds if kind != {CLOSEUPS}]
-    firsts = firsts if (scored & (Y == 1)).any(axis=0).all() else firsts[:1]
+    yes, no = ((scored & (label == Y)).sum(axis=0) for label in (1, 0))
+    guessing = -np.sum(xlogy(yes, yes / np.maximum(yes + no, 1)) + xlogy(no, no / np.maximum(yes + no, 1)))
+    firsts = kinds[:1]
+    if yes.all() and losses(kinds[0]).sum() > guessing / 2:
+        firsts += [kind for kind in kinds[1:] if not kind & {CLOSEUPS, *CLASSIC}]
     chosen = min(firsts, key=lambda kind: losses(kind).sum() + PROOF * (kind != pictures))
     while proved := [kind for kind in kinds if not kind & chosen and proof(kind, chosen) > 0]:
         chosen = chosen | max(proved, key=lambda kind: proof(kind, chosen))

@@ -123,7 +123,9 @@ def fit_stack(
         options={"ftol": 1e-4, "maxiter": 40},
     )
     own = found.x.reshape(first.shape)[:, 1:]
-    weights = own[:-1] / scale
+    # The better a tag's name has proved, the less it leans on scores that could not be tested.
+    trust = np.where(is_name | tested, 1, (1 + np.sum(own[:-1], axis=0, where=is_name)) ** -2)
+    weights = trust * own[:-1] / scale
     odds = Linear(weights, own[-1] - (weights * centre).sum(axis=0))
     return replace(stack, odds=odds, novelty=_novelty(whole, Y, classes, kinds))
 
