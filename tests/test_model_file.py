@@ -98,11 +98,19 @@ def test_a_version_1_model_gives_its_scores(tmp_path):
         found = each.predict(Bag("ok", keyframes=keyframes, tracks=tracks))
         np.testing.assert_allclose(found.scores, expected["video"], rtol=1e-3)
         np.testing.assert_allclose(found.keyframes, expected["keyframes"], rtol=1e-3)
-        assert (each.trained_on, each.figures) == (model.trained_on, model.figures) and len(
-            each.trained_on
-        ) == 24
+        assert (each.trained_on, each.figures) == (model.trained_on, model.figures)
+    assert len(model.trained_on) == 24
     scores = model.tag(ROOT / "sample_videos" / "unseen.mp4").scores
     np.testing.assert_allclose(list(scores.values()), expected["unseen"], atol=0.02)
+
+
+def test_a_version_2_model_gives_its_scores():
+    """It was fitted to made-up tracks of every kind. Never make these two files again either."""
+    stored = dict(np.load(DATA / "version2.npz"))
+    expected = stored.pop("scores")
+    tracks = {name: Track(x, timeline(len(x), 2 if name == "sound" else 1)) for name, x in stored.items()}
+    found = vidtag.load(DATA / "version2.vidtag").predict(Bag("ok", keyframes=timeline(4), tracks=tracks))
+    np.testing.assert_allclose(np.vstack([found.scores, found.keyframes]), expected, rtol=1e-3)
 
 
 def test_the_sample_model_finds_the_tags_of_the_unseen_clip():
