@@ -171,7 +171,7 @@ class Tables:
                 {each for model, _ in self.models(name) for each in model.features},
             )
             columns[name] = {
-                "mAP": default.mean_ap,
+                "mAP": f"{default.mean_ap:.3f}",
                 "F1": default.f1,
                 "Calibration error": default.calibration_error,
                 "Features kept": ", ".join(sorted({"classic" if f in features.CLASSIC else f for f in kept})),
@@ -180,7 +180,7 @@ class Tables:
                 "mAP, linear probe": probe(splits),
                 "mAP, `classic`": trained(splits, only("classic")).mean_ap,
                 "mAP, `classic` with `mc2b`": trained(splits, only("classic"), learner="mc2b").mean_ap,
-                "mAP, `--tags` and no training": words.mean_ap,
+                "mAP, `--tags` and no training": f"{words.mean_ap:.3f}",
                 "F1, `--tags`": words.f1,
                 "Calibration error, `--tags`": words.calibration_error,
             }
@@ -236,7 +236,7 @@ class Tables:
             three = outcome(self.alone(name, [rng.choice(tags, 3, replace=False) for _ in range(TRIPLES)]))
             most = [outcome(self.alone(name, [tags[tags % 3 != third]])) for third in range(3)]
             columns[name] = {
-                "Three tags trained alone: other videos left untagged": three.untagged,
+                "Three tags trained alone: other videos left untagged": f"{three.untagged:.3f}",
                 "Three tags trained alone: recall": three.recall,
                 "A third of the tags left out: their videos left untagged": np.mean(
                     [m.untagged for m in most]
