@@ -1,3 +1,4 @@
+import logging
 import shutil
 
 import films
@@ -25,6 +26,15 @@ def cache_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("VIDTAG_CACHE", str(folder))
     monkeypatch.setenv("XDG_STATE_HOME", str(folder.with_name("state")))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def log_levels():
+    """The review app quietens some loggers for the rest of its process."""
+    yield
+    for name in list(logging.root.manager.loggerDict):
+        if name.startswith("vidtag."):
+            logging.getLogger(name).setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")
