@@ -170,12 +170,10 @@ def test_a_tag_with_no_counter_example_is_not_given_to_strangers(rng):
 
 
 def test_tags_with_only_yes_answers_tell_each_other_apart(rng):
-    videos, Y = clips(rng, 3, 4, strength=0.14)
-    fitted, (test, truth) = (
-        fit(videos, np.where(Y, 1, np.nan), names=names(range(3))),
-        clips(rng, 3, 10, strength=0.14),
-    )
-    assert chosen(fitted, test)[truth == 0].mean() < 0.05 < 0.6 < chosen(fitted, test)[truth == 1].mean()
+    videos, Y = clips(rng, 3, 6, strength=0.06)
+    fitted = fit(videos, np.where(Y, 1, np.nan), names=names(range(3)))
+    test, truth = clips(rng, 3, 20, strength=0.06)
+    assert chosen(fitted, test)[truth == 0].mean() < 0.1 < 0.55 < chosen(fitted, test)[truth == 1].mean()
 
 
 def test_held_out_probabilities_of_noise_are_guesses(rng):
