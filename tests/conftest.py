@@ -1,4 +1,5 @@
 import logging
+import os
 import shutil
 
 import films
@@ -62,3 +63,16 @@ def model_path(original_library, tmp_path_factory):
 @pytest.fixture
 def faults(tmp_path_factory, monkeypatch):
     return Faults(tmp_path_factory.mktemp("faults"), monkeypatch)
+
+
+@pytest.fixture
+def locked_folders(monkeypatch):
+    """A folder called `locked` cannot be listed, even by root."""
+    scandir = os.scandir
+
+    def refusing(folder):
+        if str(folder).endswith("locked"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", refusing)

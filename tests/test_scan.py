@@ -88,16 +88,8 @@ def test_keeps_a_name_that_is_not_utf8():
     assert found(".") == [name]
 
 
-def test_goes_on_past_an_unreadable_folder(monkeypatch, caplog):
+def test_goes_on_past_an_unreadable_folder(locked_folders, caplog):
     touch("v/locked/a.mp4", "v/open/b.mp4")
-    scandir = os.scandir
-
-    def refusing(folder):
-        if str(folder).endswith("locked"):
-            raise PermissionError(13, "Permission denied")
-        return scandir(folder)
-
-    monkeypatch.setattr(os, "scandir", refusing)
     assert found("v") == ["v/locked", "v/open/b.mp4"]  # to become an error row
     scan = Scan()
     assert scan.videos("v") == [Path("v/open/b.mp4")]

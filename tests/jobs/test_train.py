@@ -1,7 +1,6 @@
 """Labels as people have them, through training and back into results."""
 
 import logging
-import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -257,16 +256,8 @@ def test_a_table_of_only_test_videos_is_refused(library):
         vidtag.train("videos", "tags.csv", features="classic")
 
 
-def test_a_folder_that_cannot_be_listed_fails_the_run(library, monkeypatch):
+def test_a_folder_that_cannot_be_listed_fails_the_run(library, locked_folders):
     (library / "locked").mkdir()
-    scandir = os.scandir
-
-    def refusing(folder):
-        if str(folder).endswith("locked"):
-            raise PermissionError(13, "Permission denied")
-        return scandir(folder)
-
-    monkeypatch.setattr(os, "scandir", refusing)
     assert vidtag.train("videos", "tags.csv", features="classic").unread == [str(Path("videos/locked"))]
 
 

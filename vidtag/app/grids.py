@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from vidtag.app import feeds
-from vidtag.app.groups import unit
 from vidtag.app.history import Tag
 from vidtag.app.labelling import Snapshot
 from vidtag.app.library import Stack, Video
@@ -18,6 +17,7 @@ from vidtag.decision.moments import moment_at
 from vidtag.decision.words import query
 from vidtag.errors import VidtagError
 from vidtag.jobs.search import GOOD_MATCH, beyond_chance, find_moments, like_query
+from vidtag.scoring.scorer import unit
 from vidtag.text import printable, tag_key
 
 Data = dict[str, Any]

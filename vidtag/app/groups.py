@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vidtag.app.library import Stack
+from vidtag.scoring.scorer import unit
 
 _MOST_GROUPS = 24
 _SAMPLE = 2000
@@ -17,10 +18,6 @@ class Group(NamedTuple):
     """Best first; none without an encoder that reads words."""
     keyframes: np.ndarray
     """The most typical of each of its videos, and then the rest."""
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 
 
 def find_groups(stack: Stack, vocabulary: tuple[list[str], np.ndarray] | None) -> list[Group]:

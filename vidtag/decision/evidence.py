@@ -7,13 +7,13 @@ from typing import Protocol
 import numpy as np
 
 from vidtag.bags import Track
-from vidtag.decision.folds import Fold, held_out, tested_pairs
+from vidtag.decision.folds import Fold, among, held_out, tested_pairs
 from vidtag.decision.moments import Tracks, View
-from vidtag.decision.predictor import Scores, Source
+from vidtag.decision.predictor import Source
 from vidtag.decision.stacking import Kind
 from vidtag.decision.words import Names, fit_examples
 from vidtag.features import CLASSIC
-from vidtag.scoring import Scorer
+from vidtag.scoring.scorer import Scorer, Scores
 
 UNTESTED_SHARE = 0.5
 """A score that could not be held out is taken to be this much of what it is when trained on."""
@@ -59,8 +59,7 @@ def fit_view(learner: Learner, data: Training, view: View, names: Names | None) 
     if not len(rows):
         return []
     bags, Y = [track.vectors for track in tracks if track], data.Y[rows]
-    among = (tuple(np.isin(rows, part).nonzero()[0] for part in fold) for fold in data.folds)
-    folds = [(train, test) for train, test in among if len(train) and len(test)]
+    folds = among(rows, data.folds)
 
     def evidence(scorer: Scorer, scores: Sequence[Scores], *kinds: Kind) -> Evidence:
         by_row = dict(zip(rows.tolist(), scores, strict=True))
@@ -93,6 +92,7 @@ def _cross_fit_examples(
 ) -> tuple[Scorer, list[Scores]]:
     """An example stands for its tag with the keyframes that the learner scores no lower than the video."""
     owners, tags = (Y == 1).nonzero()
+    kinds = 2 if names else 1
     critical = np.zeros((len(tags), bags[0].shape[1]), np.float32)
     for mean, row, tag in zip(critical, owners, tags, strict=True):
         whole, each = learned[row]
@@ -107,7 +107,7 @@ def _cross_fit_examples(
         scorer, unseen = fit(train), np.tile(np.where((Y[train] == 1).any(axis=0), 0, np.nan), kinds)
         return [(whole + unseen, each + unseen) for whole, each in (scorer.score(bags[row]) for row in test)]
 
-    kinds, final = 2 if names else 1, fit(np.arange(len(bags)))
+    final = fit(np.arange(len(bags)))
     found = held_out(folds, predict)
     return final, _completed(
         final, bags, [found.get(row) for row in range(len(bags))], np.tile(Y, kinds), False

@@ -55,6 +55,12 @@ def held_out(
     }
 
 
+def among(rows: np.ndarray, folds: Sequence[Fold]) -> list[Fold]:
+    """The folds of these `rows` alone, by their places among them. A fold with an empty side goes."""
+    parts = ((np.isin(rows, train).nonzero()[0], np.isin(rows, test).nonzero()[0]) for train, test in folds)
+    return [(train, test) for train, test in parts if len(train) and len(test)]
+
+
 def tested_pairs(Y: np.ndarray, folds: Sequence[Fold]) -> np.ndarray:
     """(videos, tags) bool: whether the video's fold trains on both an example and a counter-example."""
     tested = np.zeros(Y.shape, bool)

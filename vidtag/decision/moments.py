@@ -8,6 +8,7 @@ import numpy as np
 from vidtag.bags import Timeline, Track
 from vidtag.features import CLASSIC, FeatureSet
 from vidtag.features.feature_set import KEYFRAME_WIDTHS
+from vidtag.scoring.scorer import unit
 
 CLOSEUPS = "closeups"
 
@@ -103,6 +104,5 @@ def excerpt(tracks: Tracks, start: float, end: float) -> dict[str, Track]:
 
 def _with_closeups(whole: Track, closeups: Track, weight: float) -> Track:
     grid = moments_of([closeups.timeline, whole.timeline])
-    parts = (resample(track.vectors, track.timeline, grid) for track in (whole, closeups))
-    vectors = np.nansum([next(parts), weight * next(parts)], axis=0, dtype=np.float32)
-    return Track(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6), grid)
+    pictures, crops = (resample(track.vectors, track.timeline, grid) for track in (whole, closeups))
+    return Track(unit(np.nan_to_num(pictures) + weight * np.nan_to_num(crops)), grid)

@@ -8,7 +8,7 @@ import numpy as np
 
 from vidtag.bags import Timeline, Track
 from vidtag.decision.moments import Tracks, View, moments_of, resample
-from vidtag.scoring import Scorer, sigmoid
+from vidtag.scoring.scorer import Scorer, Scores, sigmoid
 
 WHOLE_SHARE = 0.8
 """The weight of the video as a whole, whose scores are less noisy than those of its moments."""
@@ -16,9 +16,6 @@ POWER = 2.0
 """One moment in k costs a tag √k of its odds: a mean would lose brief visitors, and a maximum is noisy."""
 MOST_DOUBT = 1.5
 """Enough to put any tag below its threshold, and little enough to keep the order of the doubted videos."""
-
-Scores = tuple[np.ndarray, np.ndarray]
-"""A scorer's (columns,) for the video and (n, columns) for its instances."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 from vidtag.decision.moments import View
 from vidtag.decision.predictor import Linear, Predictor, Source, Stack
 from vidtag.features import Encoder
-from vidtag.scoring import sigmoid
+from vidtag.scoring.scorer import sigmoid, unit
 
 EMBEDDINGS = "vocabulary.npz"  # by the encoder's fingerprint; written by scripts/embed_vocabulary.py
 
@@ -86,7 +86,7 @@ class ExampleScorer:
 
     def instances(self, x: np.ndarray) -> np.ndarray:
         if self.background is None:
-            return _unit(x) @ self.profiles
+            return unit(x) @ self.profiles
         match = x @ self._concepts
         others = np.log(np.exp(self.sharpness * match) @ self.background) / self.sharpness
         profile = _profile(match, self.sharpness)
@@ -120,10 +120,10 @@ def read_names(encoder: Encoder, texts: Sequence[str]) -> Names:
     known = dict(zip(words, concepts, strict=True))
     if new := [text for text in texts if text not in known]:
         known |= zip(new, embed_words(encoder, new), strict=True)
-    centre, n = _unit(concepts.mean(axis=0)), len(texts)
+    centre, n = unit(concepts.mean(axis=0)), len(texts)
     vectors = np.vstack([[known[text] for text in texts], concepts])
     vectors -= np.einsum("nd,d->n", vectors, centre)[:, None] * centre  # einsum is the same on any threads
-    lengths, directions = np.linalg.norm(vectors, axis=1), _unit(vectors).T
+    lengths, directions = np.linalg.norm(vectors, axis=1), unit(vectors).T
     specificity = lengths[:n] / np.median(lengths[n:])
     return Names(directions[:, :n].copy(), specificity, directions[:, n:], encoder.scale, encoder.even_odds)
 
@@ -131,12 +131,12 @@ def read_names(encoder: Encoder, texts: Sequence[str]) -> Names:
 def fit_examples(means: np.ndarray, names: Names | None) -> ExampleScorer:
     """`means` is (tags, d): the mean embedding of each tag's examples."""
     if names is None:
-        return ExampleScorer(_unit(means).T)
+        return ExampleScorer(unit(means).T)
     match = means @ names.concepts
     own = match > np.quantile(match, 1 - OWN_CONCEPTS, axis=1, keepdims=True)
     claims = own.sum(axis=0)
     background = claims == claims.min()
-    profiles = _unit(_profile(match, SHARPNESS) * (own | background))
+    profiles = unit(_profile(match, SHARPNESS) * (own | background))
     return ExampleScorer(profiles.T, names.concepts.astype(np.float16), background, names.directions)
 
 
@@ -165,7 +165,7 @@ def everyday_words() -> list[str]:
 def embed_words(encoder: Encoder, words: Sequence[str]) -> np.ndarray:
     """(words, d) unit vectors, each the mean over the encoder's prompts."""
     texts = [prompt.format(_readable(word)) for word in words for prompt in encoder.prompts]
-    return _unit(encoder.embed_texts(texts).reshape(len(words), len(encoder.prompts), -1).mean(axis=1))
+    return unit(encoder.embed_texts(texts).reshape(len(words), len(encoder.prompts), -1).mean(axis=1))
 
 
 @lru_cache(maxsize=2)
@@ -187,7 +187,7 @@ def _whole_and_instances(
 
 def _profile(match: np.ndarray, sharpness: float) -> np.ndarray:
     weights = np.exp(sharpness * match)
-    return _unit(weights - weights.mean(axis=1, keepdims=True))
+    return unit(weights - weights.mean(axis=1, keepdims=True))
 
 
 def _readable(name: str) -> str:
@@ -195,7 +195,3 @@ def _readable(name: str) -> str:
     return " ".join(
         re.sub(r"[_/\\|:>.-]|(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name.replace("&", " and ")).split()
     )
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)

@@ -13,13 +13,13 @@ from threadpoolctl import ThreadpoolController
 
 from vidtag.bags import Timeline, Track
 from vidtag.decision import fitting
-from vidtag.decision.folds import Fold
+from vidtag.decision.folds import Fold, among
 from vidtag.learners import cross_fitting
 from vidtag.learners.checks import check_bags, check_blocks, check_groups, check_labels, check_seed
-from vidtag.learners.cross_fitting import Scores, Trainer, TrainingSet
+from vidtag.learners.cross_fitting import Trainer, TrainingSet
 from vidtag.learners.preparation import fit_standardiser, within_budget
 from vidtag.measures import measures
-from vidtag.scoring.scorer import TrackScorer, Transform
+from vidtag.scoring.scorer import Scores, TrackScorer, Transform
 
 THREADS = ThreadpoolController()
 """Linear algebra rounds differently on several threads, so a fit runs on one."""
@@ -88,15 +88,12 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             kept, sample = (
                 within_budget(data, *self.budget, seed) if self.budget else (np.arange(len(bags)), data)
             )
-            among = [
-                (np.isin(kept, rows).nonzero()[0], np.isin(kept, test).nonzero()[0]) for rows, test in folds
-            ]
             scorer, choice, tested = cross_fitting.cross_fit(
                 self._trainer(sample),
                 settings,
                 sample,
                 data.subset(kept).bags,
-                [fold for fold in among if all(map(len, fold))],
+                among(kept, folds),
             )
         found, unknown = dict(zip(kept.tolist(), tested, strict=True)), np.full(data.Y.shape[1], np.nan)
         held_out = [

@@ -8,10 +8,8 @@ from itertools import combinations
 import numpy as np
 
 from vidtag.decision.folds import Fold, learnable
-from vidtag.scoring.scorer import PoolingScorer
+from vidtag.scoring.scorer import PoolingScorer, Scores
 
-Scores = tuple[np.ndarray, np.ndarray]
-"""Of one bag: (tags,) for the video and (n, tags) for its instances."""
 Trainer = Callable[[np.ndarray, np.ndarray, np.ndarray], PoolingScorer]
 """From the numbers of some bags, their (bags, columns) labels and each column's setting, to a scorer."""
 

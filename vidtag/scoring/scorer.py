@@ -7,6 +7,14 @@ from typing import Protocol
 
 import numpy as np
 
+Scores = tuple[np.ndarray, np.ndarray]
+"""Of one bag: (columns,) for the video and (n, columns) for its instances."""
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Each row at a length of 1. A row of zeros stays."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-6)
+
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -logits))
