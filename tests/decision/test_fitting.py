@@ -179,7 +179,7 @@ def test_tags_with_only_yes_answers_tell_each_other_apart(rng):
 def test_held_out_probabilities_of_noise_are_guesses(rng):
     Y = rng.random((120, 6)) < 0.3
     fitted = fit([stranger(rng) for _ in Y], Y, names=names(range(6)))
-    assert roc_auc_score(Y, fitted.held_out) < 0.62  # the sources' folds are not nested in the weights'
+    assert roc_auc_score(Y, fitted.held_out) < 0.62  # the likeness's keyframes have seen the fold
     assert abs(fitted.held_out.mean() - Y.mean()) < 0.04
 
 
