@@ -42,29 +42,38 @@ def read_folders(videos_by_root: Mapping[Path, Sequence[Path]]) -> Labels | None
         Statement(original, (folders[video][level].strip(),), split=splits.get(folders[video][split_level]))
         for video, original in originals.items()
     ]
-    description = "a folder per tag" + ", inside folders that give the split" * bool(splits)
-    description += "; folders further down are not tags" * bool(_names_at(folders.values(), level + 1))
+    description = "a folder per tag, inside folders that give the split" if splits else "a folder per tag"
+    if _names_at(folders.values(), level + 1):
+        description += "; folders further down are not tags"
     if copies := len(originals) - len(set(originals.values())):
         description += f"; {count(copies, 'file')} merged with an identical one"
     return collect(statements, f"{description}.")
 
 
 def _below_roots(videos_by_root: Mapping[Path, Sequence[Path]]) -> dict[Path, Folders]:
-    """Several roots are sorted alike, unless they are named as splits or hold videos themselves."""
+    """The folders that each video is in, with the levels of several roots lined up.
+
+    Roots that are named as splits, or hold videos themselves, count as a level.
+    """
     below = {
         root: {video: video.parent.parts[len(root.parts) :] for video in videos}
         for root, videos in videos_by_root.items()
         if videos
     }
-    are_named = all(tag_key(root.absolute().name) in SPLIT_NAMES for root in below)
-    are_named |= any(2 * [*parts.values()].count(()) > len(parts) for parts in below.values())
+    if len(below) == 1:
+        return below.popitem()[1]
+    are_splits = all(tag_key(root.absolute().name) in SPLIT_NAMES for root in below)
+    hold_videos = any(2 * list(inside.values()).count(()) > len(inside) for inside in below.values())
+    parents = {root.parent for root in below}
     folders: dict[Path, Folders] = {}
-    outer = {root.parent for root in below}
-    for root, parts in below.items():
-        fork = _first_fork(parts.values(), 0)
-        skipped = fork if len(below) > 1 and not are_named and _names_at(parts.values(), fork) else 0
-        name = (root.resolve().name,) * (are_named and len(below) > 1 and root not in outer)
-        folders |= {video: name + inside[skipped:] for video, inside in parts.items()}
+    for root, inside in below.items():
+        if are_splits or hold_videos:
+            name = () if root in parents else (root.resolve().name,)
+            folders |= {video: name + parts for video, parts in inside.items()}
+        else:
+            fork = _first_fork(inside.values(), 0)
+            skipped = fork if _names_at(inside.values(), fork) else 0
+            folders |= {video: parts[skipped:] for video, parts in inside.items()}
     return folders
 
 
@@ -73,6 +82,7 @@ def _names_at(folders: Collection[Folders], level: int) -> set[str]:
 
 
 def _first_fork(folders: Collection[Folders], level: int) -> int:
+    """The first level, from `level` down, at which the folders differ or end."""
     while len(_names_at(folders, level)) == 1:
         level += 1
     return level

@@ -5,12 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
+from typing import NamedTuple
 
 from vidtag.cells import restore
 from vidtag.errors import VidtagError
-from vidtag.labels.columns import Column, Role, key, role_of
-from vidtag.labels.matching import Evidence, VideoIndex
+from vidtag.labels.columns import Column
+from vidtag.labels.headers import HOLD_TAGS, Role, header_key, role_of
+from vidtag.labels.matching import Evidence, VideoIndex, looks_like_video
 from vidtag.labels.sheets import Row, Sheet
+from vidtag.labels.values import NO, YES
 from vidtag.text import quoted, some
 
 HEADER_WITHIN = 100
@@ -37,7 +40,7 @@ class Layout:
     def find(self, wanted: str, option: str) -> int:
         """The column that an option names: by its header if there is such a header, else by number."""
         columns = self.columns()
-        for same in (str.strip, key):
+        for same in (str.strip, header_key):
             if same(wanted) and (found := [c.number for c in columns if same(c.heading) == same(wanted)]):
                 return found[0]
         if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= len(columns):
@@ -45,31 +48,62 @@ class Layout:
         titles = some([column.title for column in columns], 20)
         raise VidtagError(f"{option} {wanted!r} is not a column. Give a number, from 1, or one of: {titles}.")
 
+    @functools.cached_property
+    def status_column(self) -> int | None:
+        """Where the status is, if this is vidtag's own table of results."""
+        names = [header_key(cell) for cell in self.header]
+        if "tags" not in names or "status" not in names:
+            return None
+        column = names.index("status")
+        statuses = {row.cell(column).lower() for row in self.rows}
+        return column if "message" in names or {"ok"} <= statuses <= {"ok", "partial", "error", ""} else None
+
+    @functools.cached_property
+    def folder_column(self) -> int | None:
+        """Cameras reuse names, so tables of their files often give the folder in a column of its own."""
+        names = (row.cell(self.file_column) for row in self.rows)
+        if self.status_column is not None or any("/" in name or "\\" in name for name in names):
+            return None
+        for column in self.columns():
+            if column.number != self.file_column and (column.role is Role.FOLDER or column.key == "path"):
+                cells = {row.cell(column.number) for row in self.rows}
+                if not any(map(looks_like_video, cells)) and not cells <= YES | NO:
+                    return column.number
+        return None
+
+
+class _Reading(NamedTuple):
+    sheet: Sheet
+    scores: list[int]
+    """For each column, the evidence that it names the videos."""
+
+    def rank(self) -> tuple[int, ...]:
+        """`cat;clips/a.mp4` ends in a video's name under a comma too, so the tidier reading wins a tie."""
+        rows, file_column = self.sheet.rows, _argmax(self.scores)
+        return (
+            self.sheet.program is not None,
+            max(self.scores),
+            max(map(_known_headings, rows[:10])),
+            any(sum(map(bool, row.cells)) > 1 for row in rows),
+            -sum(len(row.cell(file_column)) for row in rows),
+        )
+
 
 def find_layouts(sheets: Iterable[Sheet], index: VideoIndex, file_column: str | None) -> list[Layout]:
     """For each worksheet with a fair share of the videos, the reading in which a column names them best."""
     evidence = functools.cache(index.evidence)
-    best: dict[str | None, tuple[tuple[int, ...], Sheet, list[int]]] = {}
+    best: dict[str | None, _Reading] = {}
     fault = None
     for sheet in sheets:
         fault = fault or sheet.fault
         columns = zip_longest(*(row.cells for row in sheet.rows), fillvalue="")
-        if scores := [int(sum(map(evidence, set(cells)))) for cells in columns]:
-            # `cat;clips/a.mp4` ends in a video's name under a comma too, so the tidier reading wins a tie.
-            names = _argmax(scores)
-            rank = (
-                sheet.program is not None,
-                max(scores),
-                max(map(_known_headings, sheet.rows[:10])),
-                any(sum(map(bool, row.cells)) > 1 for row in sheet.rows),
-                -sum(len(row.cell(names)) for row in sheet.rows),
-            )
-            if sheet.name not in best or rank > best[sheet.name][0]:
-                best[sheet.name] = rank, sheet, scores
-    top = max((max(scores) for _, _, scores in best.values()), default=0)
+        reading = _Reading(sheet, [int(sum(map(evidence, set(cells)))) for cells in columns])
+        if sheet.rows and (sheet.name not in best or reading.rank() > best[sheet.name].rank()):
+            best[sheet.name] = reading
+    top = max((max(reading.scores) for reading in best.values()), default=0)
     if not top and (fault or not best):
         raise VidtagError(f"it {fault or 'is empty.'}")
-    chosen = [(sheet, scores) for _, sheet, scores in best.values() if max(scores) >= 0.1 * top]
+    chosen = [reading for reading in best.values() if max(reading.scores) >= 0.1 * top]
     return [_layout(sheet, scores, index, file_column) for sheet, scores in (chosen if top else chosen[:1])]
 
 
@@ -97,14 +131,21 @@ def _layout(sheet: Sheet, scores: list[int], index: VideoIndex, wanted: str | No
             "Separate the columns with commas, semicolons or tabs, "
             "and if need be name the column with --file-column."
         )
+    return _with_file_column(layout, scores, index)
+
+
+def _with_file_column(layout: Layout, scores: list[int], index: VideoIndex) -> Layout:
+    """Choose among the columns that name videos. The others must name the same ones, or score far less."""
     columns = layout.columns()
     headed = [c.number for c in columns if c.role is Role.FILE and 4 * scores[c.number] > max(scores)]
-    chosen = max(headed, key=scores.__getitem__, default=best)
+    chosen = max(headed, key=scores.__getitem__, default=layout.file_column)
     namesakes = set()
-    for rival in (c for c in columns if c.number != chosen and c.role not in (Role.TAGS, Role.CLASS)):
-        pairs = {(row.cell(chosen), row.cell(rival.number)) for row in layout.rows if scores[rival.number]}
+    for rival in columns:
         share = scores[rival.number] / max(scores[chosen], 1)
-        if share <= 0.7 or not any(index.evidence(name) for _, name in pairs):
+        if rival.number == chosen or rival.role in HOLD_TAGS or share <= 0.7:
+            continue
+        pairs = {(row.cell(chosen), row.cell(rival.number)) for row in layout.rows}
+        if not any(index.evidence(name) for _, name in pairs):
             continue
         pairs = {pair for pair in pairs if all(map(index.evidence, pair))}
         files = index.match({name for pair in pairs for name in pair}).files
@@ -125,7 +166,7 @@ def _with_header(sheet: Sheet, file_column: int, index: VideoIndex) -> Layout:
     def is_file_heading(row: Row) -> bool:
         return role_of(row.cell(file_column)) is Role.FILE
 
-    def headings(row: Row) -> list[tuple[int, str]]:
+    def other_cells(row: Row) -> list[tuple[int, str]]:
         return [(column, cell) for column, cell in enumerate(row.cells) if cell and column != file_column]
 
     def names_a_video(row: Row) -> bool:
@@ -135,24 +176,25 @@ def _with_header(sheet: Sheet, file_column: int, index: VideoIndex) -> Layout:
 
     first = next((number for number, row in enumerate(rows) if names_a_video(row)), len(rows))
     values = defaultdict(set)
-    for column, cell in (pair for row in rows[first : first + 1000] for pair in headings(row)):
-        values[column].add(cell)
+    for row in rows[first : first + 1000]:
+        for column, cell in other_cells(row):
+            values[column].add(cell)
 
     def may_be_header(row: Row) -> bool:
-        is_like_the_data = row.cell(file_column) and all(cell in values[at] for at, cell in headings(row))
-        return is_file_heading(row) or bool(headings(row) and not is_like_the_data)
+        is_like_the_data = row.cell(file_column) and all(cell in values[at] for at, cell in other_cells(row))
+        return is_file_heading(row) or bool(other_cells(row) and not is_like_the_data)
 
     above = rows[: min(first, HEADER_WITHIN)]
     if not (candidates := list(filter(may_be_header, above))):
-        start = next((number for number, row in enumerate(above) if headings(row)), len(above))
+        start = next((number for number, row in enumerate(above) if other_cells(row)), len(above))
         return Layout(sheet, [], rows[start:], file_column)
     last = candidates[-1]
     last_may_be_data = role_of(last.cell(file_column)) not in (Role.FILE, Role.UNNAMED)
 
-    def likeness(row: Row) -> int:
+    def header_score(row: Row) -> int:
         """A known header counts, unless it only spans the row below: `Tags` above `cat, dog`."""
-        known = _known_headings(row)
-        return known if len(headings(row)) >= len(headings(last)) or (known == 2 and last_may_be_data) else 0
+        known, is_as_wide = _known_headings(row), len(other_cells(row)) >= len(other_cells(last))
+        return known if is_as_wide or (known == 2 and last_may_be_data) else 0
 
-    line, header = max(reversed(candidates), key=likeness)
+    line, header = max(reversed(candidates), key=header_score)
     return Layout(sheet, header, [r for r in rows if r.line > line and r.cells != header], file_column)

@@ -1,16 +1,13 @@
-"""From the names in a table to the videos on disk, and a report of what does not line up."""
+"""From the names in a table to the videos on disk."""
 
-import bisect
 import copy
-import difflib
 import functools
-import logging
 import os
 import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import takewhile
@@ -19,17 +16,13 @@ from typing import Self
 from urllib.parse import unquote
 
 from vidtag.cells import restore
-from vidtag.errors import VidtagError
 from vidtag.scan import VIDEO_EXTENSIONS, extension
-from vidtag.text import count, quoted, some, tag_key
-
-log = logging.getLogger(__name__)
+from vidtag.text import quoted, some, tag_key
 
 Parts = tuple[str, ...]
 """A path in comparable form. An absolute one starts with an empty part."""
 
 _LONGEST_NAME = 4096
-_MOST_LINES = 100
 # Label Studio stores an upload under a random prefix, and serves other files by a query.
 _UPLOAD = re.compile(r"(?:.*/upload/\d+/)[0-9a-f]{8}-([^/]+)")
 _LOCAL_FILE = re.compile(r".*/data/local-files/\?d=(.*)")
@@ -63,7 +56,8 @@ class VideoIndex:
         self.roots, self.videos = roots, videos
         self.place = some(roots or [Path()], show=quoted)
         self._bases = _absolute([*roots, Path()])
-        self._home: list[Path] = []
+        """The folders that a name may be relative to."""
+        self._nearest_roots: list[Path] = []
         self._by_ending: defaultdict[Parts, list[Path]] = defaultdict(list)
         here = Path.cwd().as_posix()
         for video in videos:
@@ -73,13 +67,13 @@ class VideoIndex:
                     self._by_ending[whole[start:]].append(video)
         self._others = defaultdict(list)
         for path in other_files:
-            self._others[_leaf(path)].append(posixpath.join(here, path))
+            self._others[file_name(path)].append(posixpath.join(here, path))
 
     @functools.cached_property
     def _by_upload_name(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
         for video in self.videos:
-            found[re.sub(r"[^-\w.]", "", _leaf(video.name).replace(" ", "_"))].append(video)
+            found[re.sub(r"[^-\w.]", "", file_name(video.name).replace(" ", "_"))].append(video)
         return found
 
     def for_table(self, table: Path) -> Self:
@@ -87,7 +81,7 @@ class VideoIndex:
         index, parts = copy.copy(self), table.absolute().with_suffix("").parts
         index._bases = _absolute([*self.roots, table.parent, Path()])
         shared = {root: len(shared_start([root.absolute().parts, parts])) for root in self.roots}
-        index._home = [root for root in self.roots if shared[root] == max(shared.values())]
+        index._nearest_roots = [root for root in self.roots if shared[root] == max(shared.values())]
         return index
 
     def shown(self, videos: Sequence[Path]) -> str:
@@ -99,8 +93,8 @@ class VideoIndex:
         """How surely a cell is meant as the name of a video."""
         if not cell or len(cell) > _LONGEST_NAME:
             return Evidence.NONE
-        name = _plain(cell)
-        leaf = _leaf(name)
+        name = plain_path(cell)
+        leaf = file_name(name)
         is_known = (leaf,) in self._by_ending
         if looks_like_video(leaf):
             return Evidence.NAME if is_known else Evidence.MISSING_VIDEO
@@ -113,21 +107,25 @@ class VideoIndex:
     def match(self, names: Iterable[str]) -> Matches:
         """Match all of a table's names at once, since each says something about how to read the others."""
         matches = Matches()
-        plain = {name: _plain(name) for name in names}
+        plain = {name: plain_path(name) for name in names}
         parts = {name: _parts(text) for name, text in plain.items()}
         for name, text in plain.items():
             matches.files[name] = self._fitting(text, parts[name])
-        self._add_rivals(matches, plain, parts)
+        self._add_namesakes(matches, plain, parts)
         self._add_moved(matches, parts)
         for name, files in matches.files.items():
-            if len(files) > 1 and len(self._home) < len(self.roots):
-                matches.files[name] = [v for v in files if any(map(v.is_relative_to, self._home))] or files
+            if len(files) > 1 and len(self._nearest_roots) < len(self.roots):
+                near = [video for video in files if any(map(video.is_relative_to, self._nearest_roots))]
+                matches.files[name] = near or files
         return matches
 
     def _fitting(self, name: str, parts: Parts) -> list[Path]:
+        """The files that a name fits, read as a path, as the end of one, as an upload, or as any file's."""
         fits = self._at_bases(name, parts) or self._by_ending.get(parts) or self._on_disk(name)
         if not fits and (upload := _UPLOAD.fullmatch(name)):
-            fits = self._by_ending.get(parts[-1:]) or self._by_upload_name.get(_leaf(unquote(upload[1])), [])
+            fits = self._by_ending.get(parts[-1:]) or self._by_upload_name.get(
+                file_name(unquote(upload[1])), []
+            )
         if not fits and parts[-1] in self._others:
             fits = [Path(path) for path in self._others[parts[-1]] if _parts(path)[-len(parts) :] == parts]
         if 1 < len(fits) < 20:  # Some differ only in letter case.
@@ -138,6 +136,7 @@ class VideoIndex:
         return fits
 
     def _at_bases(self, name: str, parts: Parts) -> list[Path]:
+        """The videos of which `name` is the whole path, from one of the bases."""
         is_plain = parts[0] not in ("", ".", "..")
         paths = (
             (*start, *parts) if is_plain else _parts(posixpath.join(base, name))
@@ -146,6 +145,7 @@ class VideoIndex:
         return list(dict.fromkeys(video for path in paths for video in self._by_ending.get(path, ())))
 
     def _on_disk(self, name: str) -> list[Path]:
+        """The file of this name, even if the scan passed it over. Its path starts at a root if it can."""
         for base in self._bases:
             if os.path.isfile(path := os.path.join(base, name)):  # noqa: PTH113, PTH118 (these never raise)
                 real = Path(path).parent.resolve() / Path(path).name
@@ -153,7 +153,7 @@ class VideoIndex:
                 return [inside[0] / real.relative_to(inside[0].resolve()) if inside else real]
         return []
 
-    def _add_rivals(self, matches: Matches, plain: dict[str, str], parts: dict[str, Parts]) -> None:
+    def _add_namesakes(self, matches: Matches, plain: dict[str, str], parts: dict[str, Parts]) -> None:
         """`a.mp4` is a path, unless the table leaves folders out: then it fits `old/a.mp4` as well."""
         bare = [name for name, text in plain.items() if "/" not in text and matches.files[name]]
         if all(self._at_bases(plain[name], parts[name]) for name in bare):
@@ -161,9 +161,8 @@ class VideoIndex:
         listed = {files[0] for files in matches.files.values() if len(files) == 1}
         for name in bare:
             if len(matches.files[name]) == 1:
-                matches.files[name] = matches.files[name] + [
-                    video for video in self._by_ending.get(parts[name], ()) if video not in listed
-                ]
+                unlisted = [video for video in self._by_ending.get(parts[name], ()) if video not in listed]
+                matches.files[name] = [*matches.files[name], *unlisted]
 
     def _add_moved(self, matches: Matches, parts: dict[str, Parts]) -> None:
         """Match paths from another computer by their endings, but never `siteB/1.avi` to `siteA/1.avi`."""
@@ -172,6 +171,7 @@ class VideoIndex:
         }
         if not dropped:
             return
+        # The table's folders that are found here. A folder beside one of them is missing, and not moved.
         present = {
             parts[name][: start + 1]
             for name in parts
@@ -184,12 +184,11 @@ class VideoIndex:
         claims = defaultdict(set)
         for name, start in dropped.items():
             folder, ending = parts[name][:start], parts[name][start:]
-            names_another_folder = len(folder) > 0 and (
-                folder[:-1] in beside_present or folder[-1] in folders_here
-            )
-            if ending and not names_another_folder:
+            is_another_folder = folder and (folder[:-1] in beside_present or folder[-1] in folders_here)
+            if ending and not is_another_folder:
                 matches.files[name] = self._by_ending[ending]
                 claims[matches.files[name][0]].add(folder)
+        # Withdraw a match if two folders claim the video, or if only the file name fits and it has a row.
         for name, start in dropped.items():
             if len(files := matches.files[name]) == 1:
                 if len(claims[files[0]]) > 1 or (files[0] in taken and start == len(parts[name]) - 1):
@@ -206,85 +205,7 @@ def looks_like_video(cell: str) -> bool:
     return extension(cell) in VIDEO_EXTENSIONS
 
 
-def report(rows: Sequence[tuple[str, str]], matches: Matches, index: VideoIndex, *, strict: bool) -> None:
-    """Raise if a name fits two files or, if `strict`, hardly any fits at all; otherwise log what is left out.
-
-    Each of `rows` is a place, such as `line 7`, and the name there.
-    """
-    files = matches.files
-    missing = [(place, name) for place, name in rows if not files[name]]
-    ambiguous = [(place, name) for place, name in rows if len(files[name]) > 1]
-    listed = {video for fits in files.values() for video in fits[:20]}
-    unlisted = [video for video in index.videos if video not in listed] if missing or ambiguous else []
-    matched = len(rows) - len(missing)
-    # A published data set's table may list far more than the videos at hand, so both shares must be small.
-    hardly_any = strict and (not matched or (10 * matched < len(rows) and len(listed) < len(unlisted)))
-
-    lines = []
-    if hardly_any:
-        share = f"only {matched:,} of its {len(rows):,} rows match" if matched else "no row matches"
-        held = f", which holds {count(len(index.videos), 'video')}" if index.roots else ""
-        lines.append(
-            f"{share} a video in {index.place}{held}. "
-            "Check the folder, or name the column of videos with --file-column."
-        )
-    if ambiguous:
-        lines.append(
-            f"{count(len(ambiguous), 'row')} could mean several files. Add the folder or the extension:"
-        )
-        lines += _listing(ambiguous, (f"fits {index.shown(files[name])}" for _, name in ambiguous))
-    if missing:
-        lines.append(f"{count(len(missing), 'row')} left out for matching no video:")
-        near = _nearest_names((name for _, name in missing), index.videos, unlisted)
-        hints = (f"(nearest: {index.shown([video])})" if video else "" for video in near)
-        lines += _listing(missing[: 5 if hardly_any else None], hints)
-    if moved := matches.moved:
-        lines.append(
-            f"{count(len(moved), 'name')} matched without the folders at the start, "
-            f"such as {quoted(moved[0])} to {quoted(files[moved[0]][0])}."
-        )
-    if hardly_any or ambiguous:
-        raise VidtagError("\n".join(lines + [without_row(unlisted, index)] * bool(unlisted)))
-    if lines:
-        log.log(logging.WARNING if missing else logging.INFO, "%s", "\n".join(lines))
-
-
-def without_row(videos: Sequence[Path], index: VideoIndex) -> str:
-    return f"{count(len(videos), 'video')} left out for having no row: {index.shown(videos)}."
-
-
-def _listing(rows: Sequence[tuple[str, str]], remarks: Iterable[str]) -> list[str]:
-    lines = [
-        f"  {place}: {quoted(name)} {remark}".rstrip() if name else f"  {place}: no name"
-        for (place, name), remark in zip(rows[:_MOST_LINES], remarks, strict=False)
-    ]
-    return lines + [f"  and {len(rows) - _MOST_LINES:,} more"] * (len(rows) > _MOST_LINES)
-
-
-def _nearest_names(
-    names: Iterable[str], videos: Sequence[Path], unlisted: list[Path]
-) -> Iterator[Path | None]:
-    """For each name, the most similar of `videos`, with a head start for the `unlisted` ones.
-
-    A slip leaves a name's start or end intact, so only its neighbours in those two orders are compared.
-    """
-    orders = [
-        (bonus, step, sorted((_leaf(video.name)[::step], number) for number, video in enumerate(pool)), pool)
-        for bonus, pool in ((0.1, unlisted), (0.0, videos))
-        for step in (1, -1)
-    ]
-    for name in names:
-        leaf = _leaf(_plain(name))[:300]
-        similarity: dict[Path, float] = {}
-        for bonus, step, order, pool in orders:
-            at = bisect.bisect(order, (leaf[::step],))
-            for text, number in order[max(at - 10, 0) : at + 10]:
-                ratio = difflib.SequenceMatcher(None, leaf, text[::step]).ratio()
-                similarity.setdefault(pool[number], ratio + bonus)
-        yield max(similarity, key=similarity.__getitem__, default=None)
-
-
-def _plain(cell: str) -> str:
+def plain_path(cell: str) -> str:
     """A cell as a path with forward slashes."""
     name = restore(cell).replace("\\", "/")
     if "://" in name or "?d=" in name:
@@ -313,7 +234,8 @@ def _comparable(path: str) -> str:
     return tag_key(decoded).replace("\\", "/")
 
 
-def _leaf(path: str) -> str:
+def file_name(path: str) -> str:
+    """The last part of a path, in comparable form."""
     return _comparable(path).rpartition("/")[2].strip()
 
 

@@ -1,9 +1,9 @@
-"""What every source of labels comes down to, and how several sources add up."""
+"""What every source of labels comes down to: statements, gathered by video."""
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -70,9 +70,9 @@ class LabelledVideo:
             name = each.tag if each.present else f"not {each.tag}"
             times[name].append("-".join(map(clock, sorted({each.start, each.end}))))
         names = dict.fromkeys([*self.tags, *times, *(f"not {tag}" for tag in sorted(self.denied))])
-        parts = [f"{name} {', '.join(times[name])}".rstrip() for name in names]
-        doubts = [f"{tag}?" for tag in sorted(self.unknown) if self.has(tag) is None]
-        return "; ".join((parts or ["(no tags)"]) + doubts + ["others unknown"] * (not self.complete))
+        parts = [f"{name} {', '.join(times[name])}".rstrip() for name in names] or ["(no tags)"]
+        parts += [f"{tag}?" for tag in sorted(self.unknown) if self.has(tag) is None]
+        return "; ".join(parts if self.complete else [*parts, "others unknown"])
 
 
 @dataclass(frozen=True)
@@ -114,12 +114,12 @@ def splits_for(names: Iterable[str]) -> dict[str, Split]:
 
 def collect(statements: Sequence[Statement], description: str, *, complete: bool = True) -> Labels:
     """Gather one source's statements by video. Tags and groups are spelled as they most often are."""
-    tags = _commonest_spellings(tag for said in statements for tag in said.tags)
-    groups = _commonest_spellings(said.group for said in statements if said.group)
+    tags = commonest_spellings(tag for said in statements for tag in said.tags)
+    groups = commonest_spellings(said.group for said in statements if said.group)
     by_path = defaultdict(list)
     for said in statements:
         by_path[said.path].append(said)
-    return _labels([_video(same, tags, groups, complete) for same in by_path.values()], description)
+    return labels_of([_video(same, tags, groups, complete) for same in by_path.values()], description)
 
 
 def _video(
@@ -140,20 +140,21 @@ def _video(
     return LabelledVideo(
         path,
         tuple(dict.fromkeys(tags[True])),
-        _agreed(path, "group", [groups.get(said.group) for said in statements if said.group]),
-        _agreed(path, "split", [said.split for said in statements]),
-        complete,
-        frozenset(tags[False]),
-        frozenset(tags[None]).difference(tags[True], tags[False]),
-        tuple(sorted(ranges)),
+        group=agreed(path, "group", [groups.get(said.group) for said in statements if said.group]),
+        split=agreed(path, "split", [said.split for said in statements]),
+        complete=complete,
+        denied=frozenset(tags[False]),
+        unknown=frozenset(tags[None]).difference(tags[True], tags[False]),
+        ranges=tuple(sorted(ranges)),
     )
 
 
 def _check_consistent(statements: list[Statement], spelling: dict[str, str]) -> None:
-    """Refuse a yes and a no for one tag at one time. A yes without times is at no time in particular."""
-    whole = {True: (-1.0, -1.0), False: (-2.0, float("inf"))}
+    """Refuse a yes and a no for one tag at one time, by a sweep over their ranges in order of start."""
+    # Without times, a no covers everything, and a yes is put before 0, where only such a no meets it.
+    default_span = {True: (-1.0, -1.0), False: (-2.0, float("inf"))}
     claims = sorted(
-        (spelling[tag], *(said.span or whole[said.present]), said.present, said.place)
+        (spelling[tag], *(said.span or default_span[said.present]), said.present, said.place)
         for said in statements
         if said.present is not None
         for tag in said.tags
@@ -171,95 +172,8 @@ def _check_consistent(statements: list[Statement], spelling: dict[str, str]) -> 
         furthest[tag, present] = max(furthest.get((tag, present), (end, place)), (end, place))
 
 
-def combine(sources: Sequence[Labels]) -> Labels:
-    """Add up sources. Each says nothing about the tags that only others use, and a yes beats a silence."""
-    given = [tag for source in sources for video in source.videos for tag in video.tags]
-    spelling = _commonest_spellings(
-        [*given, *sorted({t for each in sources for t in _mentioned(each.videos)})]
-    )
-    by_path = defaultdict(list)
-    for source in sources:
-        videos = [_respelled(video, spelling) for video in source.videos]
-        foreign = frozenset(spelling.values()).difference(_mentioned(videos))
-        for video in videos:
-            unknown = video.unknown | foreign if video.unknown else foreign
-            by_path[video.path].append(replace(video, unknown=unknown) if video.complete else video)
-    description = " ".join(source.description for source in sources)
-    return _labels([same[0] if len(same) == 1 else _union(same) for same in by_path.values()], description)
-
-
-def _union(same: list[LabelledVideo]) -> LabelledVideo:
-    path, tags = same[0].path, tuple(dict.fromkeys(tag for video in same for tag in video.tags))
-    unknown = {tag for video in same for tag in video.unknown}
-    return LabelledVideo(
-        path,
-        tags,
-        _agreed(path, "group", [video.group for video in same]),
-        _agreed(path, "split", [video.split for video in same]),
-        any(video.complete for video in same),
-        frozenset(tag for video in same for tag in video.denied).difference(tags),
-        frozenset(tag for tag in unknown if not any(video.is_complete_for(tag) for video in same)),
-        tuple(sorted({each for video in same for each in video.ranges})),
-    )
-
-
-def correct(labels: Labels, statements: Iterable[Statement]) -> Labels:
-    """Let each statement replace what `labels` says about its video and tag, and nothing else.
-
-    An answer is passed over if the labels have been changed since it was given: the change is the later word.
-    """
-    known, videos = set(_mentioned(labels.videos)), {video.path: video for video in labels.videos}
-    chosen = {tag_key(tag): tag for tag in known}
-
-    def stands(said: Statement, tag: str) -> bool:
-        video, own = videos.get(said.path), chosen.get(tag_key(tag))
-        return said.was is None or not video or not own or video.has(own) in (None, said.was)
-
-    standing = [said._replace(tags=tuple(t for t in said.tags if stands(said, t))) for said in statements]
-    answers = collect(standing, labels.description, complete=False).videos
-    spelling = {tag: chosen.setdefault(tag_key(tag), tag) for tag in _mentioned(answers)}
-    if new := frozenset(spelling.values()) - known:
-        for path, video in videos.items():
-            videos[path] = replace(video, unknown=video.unknown | new if video.unknown else new)
-    for answer in answers:
-        old = videos.get(answer.path, LabelledVideo(answer.path, (), complete=False))
-        videos[answer.path] = _corrected(old, _respelled(answer, spelling))
-    asked = [spelling[tag] for answer in answers for tag in answer.denied]
-    return _labels(videos.values(), labels.description, asked)
-
-
-def _corrected(old: LabelledVideo, answer: LabelledVideo) -> LabelledVideo:
-    withdrawn, located = answer.denied | answer.unknown, _located(answer.ranges)
-    kept = [r for r in old.ranges if r.tag not in withdrawn and not (r.present and r.tag in located)]
-    for new in answer.ranges:
-        kept = [part for each in kept for part in _outside(each, new)]
-    withdrawn |= _located(old.ranges) - _located(kept) - set(answer.tags)  # All of its time is denied.
-    partly_seen = located - _located(old.ranges)
-    return LabelledVideo(
-        old.path,
-        tuple(dict.fromkeys([*(tag for tag in old.tags if tag not in withdrawn), *answer.tags])),
-        old.group or answer.group,
-        old.split or answer.split,
-        old.complete,
-        old.denied.difference(answer.tags, answer.unknown) | answer.denied,
-        (old.unknown | answer.unknown | partly_seen) - answer.denied if old.complete else frozenset(),
-        tuple(sorted({*kept, *answer.ranges})),
-    )
-
-
-def _located(ranges: Iterable[TimeRange]) -> set[str]:
-    return {each.tag for each in ranges if each.present}
-
-
-def _outside(old: TimeRange, new: TimeRange) -> list[TimeRange]:
-    """The parts of `old` that `new` does not contradict."""
-    if old.tag != new.tag or old.present == new.present or old.end <= new.start or new.end <= old.start:
-        return [old]
-    return [p for p in (replace(old, end=new.start), replace(old, start=new.end)) if p.start < p.end]
-
-
-def _labels(videos: Iterable[LabelledVideo], description: str, asked: Iterable[str] = ()) -> Labels:
-    """A tag that is only denied counts if it was asked about, but not if it is just an empty column."""
+def labels_of(videos: Iterable[LabelledVideo], description: str, asked: Iterable[str] = ()) -> Labels:
+    """A tag that no video has is kept if it was `asked` about, but not if it is just an empty column."""
     videos = sorted(videos, key=lambda video: video.path.parts)
     tags = {tag for video in videos for tag in (*video.tags, *(each.tag for each in video.ranges))}
     tags.update(asked, (tag for video in videos if not video.complete for tag in video.denied))
@@ -271,22 +185,7 @@ def _labels(videos: Iterable[LabelledVideo], description: str, asked: Iterable[s
     return Labels(videos, sorted(tags, key=tag_key), description)
 
 
-def _mentioned(videos: Iterable[LabelledVideo]) -> Iterator[str]:
-    for video in videos:
-        yield from (*video.tags, *video.denied, *video.unknown, *(each.tag for each in video.ranges))
-
-
-def _respelled(video: LabelledVideo, spelling: dict[str, str]) -> LabelledVideo:
-    return replace(
-        video,
-        tags=tuple(spelling[tag] for tag in video.tags),
-        denied=frozenset(spelling[tag] for tag in video.denied),
-        unknown=frozenset(spelling[tag] for tag in video.unknown),
-        ranges=tuple(replace(each, tag=spelling[each.tag]) for each in video.ranges),
-    )
-
-
-def _commonest_spellings(texts: Iterable[str]) -> dict[str, str]:
+def commonest_spellings(texts: Iterable[str]) -> dict[str, str]:
     """Map each text that is not blank to its commonest spelling; in a tie, the first."""
     chosen: dict[str, str] = {}
     return {
@@ -296,7 +195,8 @@ def _commonest_spellings(texts: Iterable[str]) -> dict[str, str]:
     }
 
 
-def _agreed(path: Path, what: str, values: list[Any]) -> Any:
+def agreed(path: Path, what: str, values: list[Any]) -> Any:
+    """The one group or split that `values` give a video, or None."""
     given = sorted({tag_key(value): value for value in values if value}.values())
     if len(given) > 1:
         raise VidtagError(

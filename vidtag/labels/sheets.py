@@ -1,6 +1,6 @@
 """From a file, a dict or a DataFrame to rows of text.
 
-A text file is split at every separator in it. Which is the right one is decided by whoever knows the videos.
+A text file is split at every separator in it. `layout` then chooses the right one.
 """
 
 import csv
@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 from vidtag.cells import join_tags, protect
 from vidtag.errors import VidtagError
+from vidtag.labels.values import UNKNOWN
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,6 @@ MAX_BYTES = 256 * 2**20
 MAX_ROWS = 1_000_000
 MAX_CELLS = 50_000_000
 
-TABLE_EXTENSIONS = frozenset({".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers"})
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 SAVE_AS = "Save it as .xlsx or as CSV in UTF-8."
 
@@ -37,6 +37,7 @@ _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _FORMULA_WITHOUT_RESULT = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*+</f>(?:<v ?/>|<v></v>)?</c>')
 
 Records = Iterable[tuple[int, list[str]]]
+"""Each row's line number and its cells, untrimmed."""
 
 
 class Row(NamedTuple):
@@ -81,8 +82,9 @@ def file_sheets(data: bytes) -> Iterator[Sheet]:
     for sheet in _worksheets(data) if data.startswith(_ZIP) else _split(*_decode(data)):
         yield sheet
         # A spreadsheet that expected another separator has put each whole line into one cell.
-        lines = [] if any(any(row.cells[1:]) for row in sheet.rows) else [row.cells[0] for row in sheet.rows]
-        if any((sheet.separator or "") in line for line in lines):
+        is_one_column = not any(any(row.cells[1:]) for row in sheet.rows)
+        lines = [row.cells[0] for row in sheet.rows]
+        if is_one_column and any(not sheet.separator or sheet.separator in line for line in lines):
             yield from _split("\n".join(lines), sheet.is_windows_1252, sheet.name)
 
 
@@ -98,8 +100,9 @@ def frame_sheet(frame: Any) -> Sheet:
     numeric = [column for column in columns if not any(isinstance(value, str) for value in column[1:])]
     marks = [column for column in numeric if set(map(_text, column[1:])) <= {"", "0", "1", "TRUE", "FALSE"}]
     if any(_text(value) in ("0", "FALSE") for column in marks for value in column[1:]):
-        for column in (column for column in marks if any(map(_text, column[1:]))):
-            column[1:] = [_text(value) or "?" for value in column[1:]]
+        for column in marks:
+            if any(cells := list(map(_text, column[1:]))):
+                column[1:] = [cell or UNKNOWN for cell in cells]
     return values_sheet(zip(*columns, strict=True))
 
 
@@ -122,7 +125,9 @@ def _text(value: Any) -> str:
     return {"True": "TRUE", "False": "FALSE", "None": "", "nan": "", "<NA>": "", "NaT": ""}.get(text, text)
 
 
-def _sheet(records: Records, *form: Any) -> Sheet:
+def _sheet(
+    records: Records, name: str | None = None, separator: str | None = None, is_windows_1252: bool = False
+) -> Sheet:
     trim = functools.cache(lambda cell: cell.strip().strip(_INVISIBLE).strip())  # Equal cells share a string.
     rows: list[Row] = []
     width = 0
@@ -135,7 +140,7 @@ def _sheet(records: Records, *form: Any) -> Sheet:
                     raise VidtagError(f"is past the limit of {MAX_ROWS:,} rows or {MAX_CELLS:,} cells.")
     except VidtagError as error:
         return Sheet([], fault=str(error))
-    return Sheet(rows, *form)
+    return Sheet(rows, name, separator, is_windows_1252)
 
 
 def _decode(data: bytes) -> tuple[str, bool]:
@@ -151,6 +156,7 @@ def _decode(data: bytes) -> tuple[str, bool]:
 
 
 def _split(text: str, is_windows_1252: bool, name: str | None = None) -> Iterator[Sheet]:
+    """A sheet for each separator in the text. Excel's `sep=;` line is dropped."""
     text = re.sub(r'\A\ufeff*("?sep=.?"?[,;\t]*(?=[\r\n]))?', "", text, count=1, flags=re.IGNORECASE)
     for separator in [mark for mark in SEPARATORS if mark in text] or [","]:
         yield _sheet(_text_records(text, separator), name, separator, is_windows_1252)
@@ -189,8 +195,6 @@ def _worksheets(data: bytes) -> list[Sheet]:
 
 
 def _worksheet_records(sheet: Any) -> Records:
-    from openpyxl.utils import range_boundaries
-
     sheet.reset_dimensions()  # The stated size is often wrong, in either direction.
     rows: dict[int, list[str]] = {}
     cells_left = MAX_CELLS
@@ -210,11 +214,22 @@ def _worksheet_records(sheet: Any) -> Records:
             sheet.title,
             formula[1].decode(),
         )
-    filled_to: dict[int, int] = {}  # A cell merged down over several rows speaks for each of them.
-    for column, line, _, bottom in sorted(range_boundaries(span.decode()) for span in _MERGED.findall(xml)):
-        if line > filled_to.get(column, 0) and any(value := rows.get(line, [])[column - 1 : column]):
-            filled_to[column] = bottom
-            while (line := line + 1) <= bottom and (cells := rows.get(line)):
-                cells.extend([""] * (column - len(cells)))
-                cells[column - 1 : column] = value
+    _fill_merged_cells(rows, xml)
     return sorted(rows.items())
+
+
+def _fill_merged_cells(rows: dict[int, list[str]], xml: bytes) -> None:
+    """A cell merged down over several rows applies to each of them."""
+    from openpyxl.utils import range_boundaries
+
+    filled_to: dict[int, int] = {}  # By column, so that overlapping ranges are not filled again.
+    for column, top, _, bottom in sorted(range_boundaries(span.decode()) for span in _MERGED.findall(xml)):
+        value = Row(top, rows.get(top, [])).cell(column - 1)
+        if not value or top <= filled_to.get(column, 0):
+            continue
+        filled_to[column] = bottom
+        for line in range(top + 1, bottom + 1):
+            if not (cells := rows.get(line)):
+                break
+            cells.extend([""] * (column - len(cells)))
+            cells[column - 1] = value

@@ -1,4 +1,4 @@
-"""The exports of annotation programs, Label Studio and BORIS, turned into ordinary tables."""
+"""Label Studio's exports, and other JSON and lists as programs write them."""
 
 import ast
 import json
@@ -6,18 +6,13 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vidtag.cells import join_tags, protect, split_tags
+from vidtag.cells import split_tags
 from vidtag.errors import VideoError, VidtagError
-from vidtag.labels.columns import key
-from vidtag.labels.layout import HEADER_WITHIN
-from vidtag.labels.sheets import Row, Sheet, dict_sheet, values_sheet
-from vidtag.text import quoted, tag_key
+from vidtag.labels.sheets import Sheet, dict_sheet, values_sheet
 
-BORIS = "BORIS"
 _LABELS = re.compile(r"choices|taxonomy|[a-z]*labels")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
@@ -59,19 +54,19 @@ def _task_records(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _cell(value: Any) -> Any:
-    is_flat = not isinstance(value, dict | list) or all(isinstance(item, str) for item in value)
-    return value if is_flat and not isinstance(value, dict) else json.dumps(value, ensure_ascii=False)
+    """Records stay JSON, as in Label Studio's CSV."""
+    is_nested = isinstance(value, list) and not all(isinstance(item, str) for item in value)
+    return json.dumps(value, ensure_ascii=False) if is_nested or isinstance(value, dict) else value
 
 
 def annotations(cell: str) -> list[Annotation] | None:
     """What a list or one of Label Studio's records holds. None if it cannot be understood as a whole."""
     inside = re.fullmatch(r"c?[\[({](.*)[\])}]", cell, re.DOTALL)
     try:
-        if inside and not re.search(r"""["'\[{]""", inside[1].lstrip()[:1]):  # [cat, dog]
-            return [Annotation(split_tags(inside[1]))]
-        if inside and not _QUOTED.sub("", inside[1]).strip(
-            ", \n"
-        ):  # ['cat', 'dog'], or NumPy's ['cat' 'dog']
+        if inside and not inside[1].lstrip().startswith(('"', "'", "[", "{")):
+            return [Annotation(split_tags(inside[1]))]  # [cat, dog]
+        if inside and not _QUOTED.sub("", inside[1]).strip(", \n"):
+            # ['cat', 'dog'], or NumPy's ['cat' 'dog']
             return [Annotation([_literal(item).strip() for item in _QUOTED.findall(inside[1])])]
         value = _literal(cell)
         return [each for item in (value if isinstance(value, list) else [value]) for each in _region(item)]
@@ -116,66 +111,3 @@ def frame_rate(video: Path) -> float | None:
             return float(stream.average_rate or stream.guessed_rate or 0) or None
     except VideoError:  # Training will say what is wrong with it.
         return None
-
-
-def from_boris(sheet: Sheet) -> Sheet:
-    """If `sheet` holds BORIS's tabular or aggregated events, a row for each with its times; else `sheet`."""
-    for number, header in enumerate(sheet.rows[:HEADER_WITHIN]):
-        names = [*map(key, header.cells)] if "behavior" in map(str.lower, header.cells) else []
-        media = next(
-            (name for name in ("mediafilename", "mediafilepath", "mediafile") if name in names), None
-        )
-        if media and ("starts" in names or ("time" in names and {"status", "behaviortype"} & {*names})):
-            details = {key(row.cell(0)): row.cell(1) for row in sheet.rows[:number]}
-            below = [
-                row
-                for row in sheet.rows[number + 1 :]
-                if row.cells != header.cells and row.cell(names.index(media))
-            ]
-            events = [(row.line, details | dict(zip(names, row.cells, strict=False))) for row in below]
-            titles = ["file", "Behavior", "start", "end", "Subject", "Observation id", "Behavioral category"]
-            rows = [Row(header.line, titles), *_boris_rows(events, media, list(map(key, titles[4:])))]
-            return replace(sheet, rows=rows, program=BORIS)
-    return sheet
-
-
-def _boris_rows(events: list[tuple[int, dict[str, str]]], media: str, extras: list[str]) -> Iterator[Row]:
-    """Pair each START with its STOP. Times run on through an observation's videos, so several get none."""
-    videos = defaultdict(set)
-    for _, event in events:
-        videos[event.get("observationid")].add(event.get(media))
-    started: dict[tuple[str, ...], tuple[int, str]] = {}
-    for line, event in events:
-        cell = defaultdict(str, event)
-        start, end = cell["starts"] or cell["time"], cell["stops"] or cell["time"]
-        modifiers = (text for name, text in event.items() if name.startswith("modifier"))
-        state = (cell["observationid"], tag_key(cell["subject"]), tag_key(cell["behavior"]), *modifiers)
-        kind = (cell["status"] or cell["behaviortype"]).upper()
-        if (kind == "START" and state in started) or (kind == "STOP" and state not in started):
-            raise _unpaired(started.get(state, (line,))[0], state[2])
-        if kind == "START":
-            started[state] = line, start
-        elif kind == "STOP":
-            start = started.pop(state)[1]
-        times = [_less(time, cell["timeoffsets"]) for time in (start, end)]
-        if len(videos[event.get("observationid")]) > 1 or re.search(r"\.\w+ *[;|]", cell["source"]):
-            times = ["", ""]
-        if kind != "START" or not any(times):
-            tag = protect(join_tags([cell["behavior"]])) if cell["behavior"] else ""
-            yield Row(line, [cell[media], tag, *times, *(cell[name] for name in extras)])
-    for state, (line, _) in started.items():
-        raise _unpaired(line, state[2])
-
-
-def _less(time: str, offset: str) -> str:
-    try:
-        return f"{float(time.replace(',', '.')) - float(offset.replace(',', '.')):.3f}"
-    except ValueError:
-        return time
-
-
-def _unpaired(line: int, behavior: str) -> VidtagError:
-    return VidtagError(
-        f"{quoted(behavior)} on line {line} is not one of a START and a STOP. "
-        "In BORIS, use Observations > Fix unpaired events, and export again."
-    )
