@@ -20,7 +20,7 @@ def sabotaged(survey):
     return call
 
 if sys.orig_argv[1:2] == ["-c"] and sys.orig_argv[2].endswith("serve()"):
-    from vidtag.extraction import task
+    from vidtag.extraction import task, workers
     task.survey = sabotaged(task.survey)
     exec(os.environ.get("IN_WORKERS", ""))
 elif "STALL" in os.environ:
@@ -30,7 +30,11 @@ elif "STALL" in os.environ:
 
 
 class Faults:
-    """Processes started after this exists are affected. `IN_WORKERS` holds code for each worker to run."""
+    """Affects the processes that are started from now on, which also read three environment variables.
+
+    `DAWDLE` is the seconds that each video takes, `STALL` those after which a silent worker counts as hung,
+    and `IN_WORKERS` is code for each worker to run as it starts.
+    """
 
     def __init__(self, folder, monkeypatch):
         (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE)

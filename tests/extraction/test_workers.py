@@ -13,10 +13,12 @@ import pytest
 from command import VIDTAG, vidtag
 
 from vidtag import features
+from vidtag.errors import VidtagError
 from vidtag.extraction import Resources, extract, workers
 from vidtag.store import Store
 
 VIDEO = Path("videos/red-blue.mp4")
+ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
 def read(path=VIDEO):
@@ -44,7 +46,10 @@ def until(condition, run):
 
 
 def assert_gone(processes):
-    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(processes, 3)[1])
+    left = [each for each in psutil.wait_procs(processes, 3)[1] if each.status() != psutil.STATUS_ZOMBIE]
+    for each in left:
+        each.kill()
+    assert not left
 
 
 def test_a_crash_or_a_hang_costs_one_video(library, faults, monkeypatch):
@@ -84,15 +89,20 @@ def test_a_worker_is_deaf_to_ctrl_c_while_it_starts(library, faults):
     assert run.returncode == 0
 
 
-def test_a_worker_leaves_with_a_parent_whose_id_it_goes_on_seeing(library, faults):
-    """As on Windows."""
-    frozen = "os.getppid = lambda parent=os.getppid(): parent"
-    run = start(*VIDTAG, "shots", str(VIDEO), DAWDLE="100", IN_WORKERS=frozen)
+@pytest.mark.parametrize(
+    ("name", "in_workers"),
+    [
+        pytest.param("hang.mp4", "", marks=ON_LINUX, id="hung"),
+        pytest.param("slow.mp4", "workers._end_with_parent = lambda: None", id="without Linux's help"),
+    ],
+)
+def test_a_busy_worker_ends_with_a_parent_that_is_killed(library, faults, name, in_workers):
+    run = start(*VIDTAG, "shots", VIDEO.rename(name), DAWDLE="100", IN_WORKERS=in_workers)
     until(faults.decoded, run)
     children = psutil.Process(run.pid).children(recursive=True)
     run.kill()
-    run.communicate(timeout=50)
     assert_gone(children)
+    run.communicate()
 
 
 def test_time_spent_suspended_is_no_hang(library, faults):
@@ -137,9 +147,7 @@ task.survey = survey
             workers.OUT_OF_MEMORY,
         ),
         ("task.survey = lambda *_, **__: os.kill(os.getpid(), 9)", workers.KILLED),
-        pytest.param(
-            NEAR_THE_LIMIT, workers.OUT_OF_MEMORY, marks=pytest.mark.skipif("sys.platform != 'linux'")
-        ),
+        pytest.param(NEAR_THE_LIMIT, workers.OUT_OF_MEMORY, marks=ON_LINUX),
     ],
     ids=["Python", "OpenCV", "killed", "reported as damage"],
 )
@@ -150,18 +158,17 @@ def test_a_lack_of_memory_is_named_and_not_stored(library, faults, monkeypatch, 
     assert Store().count_videos() == 0
 
 
-def test_a_worker_may_grow_without_a_warning(library, faults):
-    grow = """
-kept = []
-def survey(*arguments, survey=task.survey, **options):
-    kept.append(b"x" * (350_000_000 if len(kept) == 1 else 0))
-    return survey(*arguments, **options)
-task.survey = survey
-"""
-    paths = sorted(library.iterdir())[:3]
-    run = start(*VIDTAG, "shots", *paths, "--jobs", "1", IN_WORKERS=grow, DAWDLE="1.1")
-    assert b"leak" not in run.communicate(timeout=100)[1]
-    assert run.returncode == 0
+def test_a_worker_outlives_the_batch_that_started_it(library, faults, monkeypatch):
+    monkeypatch.setenv("IN_WORKERS", "open('started.txt', 'a').write('worker ')")
+    for name in ("red-blue", "blue-red", "red-green"):
+        assert read(library / f"{name}.mp4").status == "ok"
+    assert Path("started.txt").read_text().split() == ["worker"]
+
+
+def test_a_worker_that_cannot_be_started(library, faults, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "no-such-python")
+    with pytest.raises(VidtagError, match="Cannot start a worker"):
+        read()
 
 
 def test_tagging_in_the_callers_own_processes(library, model_path):

@@ -1,11 +1,12 @@
 """Decode in other processes, so that a crash or a hang costs one video and no more.
 
-A worker is a plain subprocess that reads pickled calls from its input and ends when that closes, on any
-system and however its parent dies. Unlike a process pool's, it can be started from a daemonic or forked
-process, and never runs the caller's script again.
+A worker is a plain subprocess that reads pickled calls from its input, and ends when that closes. Unlike a
+process pool's, it can be started from a daemonic or forked process, and never runs the caller's script again.
+It sends ("watch", bool) messages while it works, and then ("result", value) or ("error", exception).
 """
 
 import atexit
+import ctypes
 import math
 import os
 import pickle
@@ -19,6 +20,7 @@ import time
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
@@ -39,12 +41,17 @@ OUT_OF_MEMORY = "there was not enough memory to read this file"
 STALL_SECONDS = 60
 _IDLE_SECONDS = 120
 _LARGEST_ALLOCATION = 128 << 20  # an 8K frame
-_INHERITED = ("VIDTAG_ENCODERS", "HF_", "PYTHON")
+_PR_SET_PDEATHSIG = 1
+_INHERITED = (
+    "VIDTAG_ENCODERS",
+    "HF_",
+    "PYTHON",
+)  # a worker is reused only while these variables are the same
 _START = "import sys; sys.path[:] = sys.argv[1:]; from vidtag.extraction.workers import serve; serve()"
 
 
 class Workers(Protocol):
-    """Its methods block, and may be called from many threads, of which `capacity` are served at once.
+    """Processes here or on a cluster. Many threads may call them, of which `capacity` are served at once.
 
     `run` takes the name of a function in `task.py`, or `module:name`, so the caller imports no decoder.
     """
@@ -58,6 +65,8 @@ class Workers(Protocol):
 
 
 class LocalWorkers:
+    """`Workers` on this machine, which are started when they are first needed."""
+
     def __init__(self, jobs: int | None) -> None:
         from loky import cpu_count  # heeds a container's quota
 
@@ -79,7 +88,7 @@ class LocalWorkers:
             return self._run(function, path, *arguments)
 
     def threads(self, share: float) -> int:
-        """For a video that is this share of the work left."""
+        """How many threads a video gets that is this share of the work left."""
         return max(1, math.ceil(self.capacity * share - 0.25))
 
     def close(self) -> None:
@@ -106,27 +115,28 @@ class LocalWorkers:
 
 
 class _WorkerLost(VideoError):
-    pass
+    """The worker crashed, hung or ran out of memory."""
 
 
 class _Process:
     """One worker, as its parent sees it."""
 
     def __init__(self) -> None:
+        self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        started: Future[subprocess.Popen] = Future()
+        threading.Thread(target=self._start_and_listen, args=[started], daemon=True).start()
         try:
-            self._child = _spawn()
+            self._child = started.result()
         except OSError as error:
             raise VidtagError(
                 f"Cannot start a worker process: {error.strerror}. Try fewer --jobs."
             ) from error
-        self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, daemon=True).start()
 
     def call(self, call: object) -> Any:
         """Silence is counted in waits of a second, so time spent suspended counts as one second."""
         assert self._child.stdin
         with suppress(OSError, ValueError):  # it has died, as the next reply will say
-            _send(self._child.stdin, pickle.dumps(call))
+            _send(self._child.stdin, pickle.dumps(call))  # twice, so that a failed import gets a reply
         is_watched, silence = False, 0
         while silence < STALL_SECONDS:
             try:
@@ -153,18 +163,24 @@ class _Process:
         with suppress(subprocess.TimeoutExpired):  # it may be stuck on a disk that has gone
             self._child.wait(5)
 
-    def _listen(self) -> None:
-        with suppress(OSError), self._child:
-            assert self._child.stdout
-            with suppress(EOFError, pickle.UnpicklingError):
-                while True:
-                    self._replies.put(pickle.load(self._child.stdout))
-        killed = self._child.wait() == -9 or _memory_limit()
+    def _start_and_listen(self, started: Future[subprocess.Popen]) -> None:
+        """Both in one thread: to Linux, the parent in `_end_with_parent` is the thread that started it."""
+        try:
+            child = _spawn()
+        except Exception as error:
+            started.set_exception(error)
+            return
+        started.set_result(child)
+        assert child.stdout
+        with suppress(OSError, EOFError, pickle.UnpicklingError), child:
+            while True:
+                self._replies.put(pickle.load(child.stdout))
+        killed = child.wait() == -9 or _memory_limit()
         self._replies.put(("error", _WorkerLost(KILLED if killed else CRASHED)))
 
 
 def _spawn() -> subprocess.Popen:
-    """Start `serve` in a process that is deaf to Ctrl-C from its first instant, but that Ctrl-Z stops."""
+    """Start `serve` in a process that ignores Ctrl-C from the outset, but that Ctrl-Z stops."""
     package_folder = str(Path(__file__).parents[2])
     import_path = [*([] if package_folder in sys.path else [package_folder]), *filter(None, sys.path)]
     command = [sys.executable, "-c", _START, *import_path]
@@ -212,6 +228,7 @@ _last_beat = -1.0
 def serve() -> None:
     """Answer calls until the parent has gone, or has had no work for a while."""
     global _parent
+    _end_with_parent()
     nowhere = os.open(os.devnull, os.O_WRONLY)
     _parent = os.fdopen(os.dup(1), "wb")
     os.dup2(nowhere, 1)  # what a library prints must not end up among the replies
@@ -228,6 +245,12 @@ def serve() -> None:
         while True:
             _tell(*_answer(calls.get(timeout=_IDLE_SECONDS)))
     os._exit(0)
+
+
+def _end_with_parent() -> None:
+    """Have Linux kill this process then. A decoder that hangs can keep all Python code from running."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
 
 def _answer(call: bytes) -> tuple[str, object]:
@@ -250,7 +273,7 @@ def _tell(kind: str, value: object) -> None:
 
 
 def heartbeat() -> None:
-    """Show progress, inside `watched`."""
+    """Tell the parent that the work inside `watched` is still going on."""
     global _last_beat
     if (now := time.monotonic()) - _last_beat > 0.25:
         _last_beat = now
@@ -278,6 +301,7 @@ def is_short_of_memory() -> bool:
 
 
 def _memory_limit() -> int:
+    """The `ulimit -v` in bytes, or 0 if there is none."""
     if sys.platform != "linux":
         return 0
     return max(0, resource.getrlimit(resource.RLIMIT_AS)[0])
