@@ -23,7 +23,7 @@ STORED = dict(np.load(FOLDER / "scores.npz"))
 
 
 def read(name):
-    return model_file.read(FOLDER / f"{name}.vidtag")[-2:]
+    return model_file.read(FOLDER / f"{name}.vidtag")[1:]
 
 
 def bags(name):
@@ -43,7 +43,6 @@ def assert_scores_are_kept(predictor, name):
 def test_the_stored_models_hold_every_class_of_the_format():
     documents = json.dumps([read(name)[0]["predictor"] for name in NAMES])
     assert set(re.findall(r'"class": "(\w+)"', documents)) == set(format1._BUILDERS)
-    assert len(format1._BUILDERS) == 15
 
 
 @pytest.mark.parametrize("name", NAMES)

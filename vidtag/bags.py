@@ -51,14 +51,14 @@ class Bag:
     keyframes: Timeline = field(default_factory=Timeline)
     """Also the timeline of every track of picture features."""
     tracks: Mapping[str, Track] = field(default_factory=dict)
-    """Any may be missing: a silent film has no `sound`."""
+    """Any may be missing: a silent video has no `sound`."""
     thumbnails: tuple[bytes, ...] = ()
     """One small JPEG for each keyframe, if they were asked for."""
     cuts: np.ndarray = field(default_factory=lambda: np.empty(0))
     """Start of every shot but the first."""
     gaps: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
-    """(k, 2) stretches that were not decoded, and hold a rough edge between keyframes' spans."""
+    """(k, 2) stretches that were not decoded. Each holds an edge between spans, whose time is thus rough."""
     steady: bool = False
     """The camera stands still for most of the video."""
     located: Mapping[float, float] = field(default_factory=dict)
-    """The exact times of those edges between keyframes' spans that were asked for, by their rough times."""
+    """From the rough time of each edge that was asked for to its exact time."""

@@ -32,7 +32,7 @@ MOST_SMOOTHED = 5.0  # log odds
 
 @dataclass(frozen=True, eq=False)
 class Format1Predictor:
-    """It holds what the file held, so `storage` can save it again as a part of a newer model."""
+    """Keeps the file's own description and arrays, so that it can be saved again in a newer format."""
 
     features: tuple[str, ...]
     description: str
@@ -64,7 +64,7 @@ class Format1Predictor:
 
 
 def restore(facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Format1Predictor:
-    """From all that `model_file.read` gives."""
+    """From the facts and arrays of `model_file.read`."""
     restored = Format1Predictor(tuple(facts["features"]), json.dumps(facts["predictor"]), arrays)
     if len(restored.thresholds) != len(facts["tags"]):
         raise VidtagError("The model is damaged (its tags and thresholds differ in number). Train it again.")
@@ -201,13 +201,14 @@ class _NameScorer(PoolingScorer):
         return top_mean(scores, self.alpha)
 
 
-def _behind(transform: Transform, scorer: PoolingScorer | TrackScorer) -> TrackScorer:
+def _with_transform(transform: Transform, scorer: PoolingScorer | TrackScorer) -> TrackScorer:
+    """The scorer, with one more transform applied first."""
     later, inner = (scorer.transforms, scorer.scorer) if isinstance(scorer, TrackScorer) else ((), scorer)
     return TrackScorer((transform, *later), inner, np.ones(1), np.zeros(1))
 
 
 def _clipped(limits: np.ndarray, scorer: PoolingScorer) -> TrackScorer:
-    return _behind(Standardiser(np.zeros_like(limits), np.ones_like(limits), limits), scorer)
+    return _with_transform(Standardiser(np.zeros_like(limits), np.ones_like(limits), limits), scorer)
 
 
 def _class_to_bag(limits: np.ndarray, inside: tuple, outside: tuple, **same: Any) -> TrackScorer:
@@ -234,9 +235,9 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "NameScorer": _NameScorer,
     "NetworkScorer": NetworkScorer,
     "Predictor": _Predictor,
-    "RadialScorer": lambda units, scorer: _behind(units, scorer),
+    "RadialScorer": lambda units, scorer: _with_transform(units, scorer),
     "RadialUnits": lambda centres, mixing: RadialUnits(centres, 1.5 * mixing, sharpness=1.5, direct=0.35),
     "Scaling": _Scaling,
-    "View": lambda scaling, scorer: _behind(scaling, scorer),
+    "View": lambda scaling, scorer: _with_transform(scaling, scorer),
     "Weighing": _Weighing,
 }

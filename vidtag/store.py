@@ -33,8 +33,8 @@ _RECENT_SECONDS = 24 * 3600
 _SETTLED_NANOSECONDS = 2 * 10**9  # the coarsest clock of any file system in use
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT}
 
-# The contents lie apart, so that noting a use does not write them again. The journal is SQLite's default:
-# a write-ahead log would not work in a home folder that several machines share.
+# The data has a table of its own, so that updating `used` does not write it again. The journal is SQLite's
+# default: a write-ahead log would not work in a home folder that several machines share.
 _TABLES = (
     "entries (id INTEGER PRIMARY KEY, subject, name, fingerprint, used, UNIQUE (subject, name, fingerprint))",
     "contents (id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE, data)",
@@ -57,25 +57,25 @@ class Store:
         self.file = self.folder / "store.sqlite"
         self.limit = _limit_in_bytes()
         self._old_folder = self.folder.with_name("vidtag-bags")  # earlier versions kept a file an entry
-        self._said: set[str] = set()
-        self._is_locked = False  # by a run that is suspended, say; then nothing waits for it again
+        self._warned: set[str] = set()
+        self._is_locked = False  # by another run, for too long; until a write succeeds, nothing waits again
 
     def get(self, keys: Sequence[Key]) -> list[bytes | None]:
         query = f"SELECT id, used, CAST(data AS BLOB) FROM entries JOIN contents USING (id) WHERE {_MATCH}"
         rows = self._read(lambda database: [database.execute(query, key).fetchone() for key in keys])
-        if rows:
-            self._note_use([row[:2] for row in rows if row])
-        found = rows or [None] * len(keys)
-        return [_checked(key, row[2]) if row else None for key, row in zip(keys, found, strict=True)]
+        if not rows:
+            return [None] * len(keys)
+        self._note_use([row[:2] for row in rows if row])
+        return [_verified(key, row[2]) if row else None for key, row in zip(keys, rows, strict=True)]
 
     def has(self, keys: Sequence[Key]) -> list[bool]:
-        """Much faster than `get`, but blind to damage."""
+        """Much faster than `get`, but a damaged entry counts too."""
         query = f"SELECT 1 FROM entries WHERE {_MATCH}"
         found = self._read(lambda database: [bool(database.execute(query, key).fetchone()) for key in keys])
         return found or [False] * len(keys)
 
     def put(self, entries: Mapping[Key, bytes]) -> None:
-        """Keep all of the entries, or else none and say so."""
+        """Keep all of the entries, or else none, with a warning."""
 
         def write(database: sqlite3.Connection) -> None:
             now = time.time()
@@ -91,7 +91,7 @@ class Store:
             if entries:
                 self._transact(write)
         except (OSError, sqlite3.Error) as error:
-            self._say_once(
+            self._warn_once(
                 "Cannot write to the cache in %r: %s. Going on, but this work will not be kept. "
                 "VIDTAG_CACHE names another folder.",
                 str(self.folder),
@@ -113,22 +113,21 @@ class Store:
         return total
 
     def clear(self) -> None:
-        """A run that is going on meanwhile fills it again."""
+        """Empty the store. Other runs may be using it."""
         shutil.rmtree(self._old_folder, ignore_errors=True)
         with _lock:
             self._empty()
 
     def _note_use(self, ids_and_times: list[tuple[int, float]]) -> None:
-        """Far from the limit a day's precision will do, and most reads then write nothing."""
+        """Set `used` to now. Far from the limit once a day will do, so that most reads write nothing."""
         with suppress(OSError, TypeError, sqlite3.Error):
             now, has_room = time.time(), self.file.stat().st_size < self.limit / 2
-            if uses := [
-                (now, id_) for id_, used in ids_and_times if not has_room or now - used > _RECENT_SECONDS
-            ]:
+            uses = [(now, id_) for id_, used in ids_and_times if not has_room or now - used > _RECENT_SECONDS]
+            if uses:
                 self._transact(lambda db: db.executemany("UPDATE entries SET used = ? WHERE id = ?", uses))
 
     def _empty(self) -> None:
-        """In place: a process that had a deleted file open would take the new file's journal for its own."""
+        """Truncate the file. Were it deleted, a process with it open would misread the next one's journal."""
         if self.file.exists():
             with ExitStack() as stack:
                 with suppress(sqlite3.DatabaseError):  # a damaged or unreadable file cannot be locked
@@ -142,6 +141,7 @@ class Store:
             return None
 
     def _transact(self, work: Callable[[sqlite3.Connection], T], writes: bool = True) -> T | None:
+        """Run `work` in a transaction. If the file is damaged, empty it and run `work` again."""
         with _lock:
             try:
                 return self._attempt(work, writes)
@@ -150,7 +150,7 @@ class Store:
                 self._is_locked = code == sqlite3.SQLITE_BUSY
                 if code not in _DAMAGE:
                     raise
-            self._say_once("The cache in %r was damaged, and will be made again.", str(self.folder))
+            self._warn_once("The cache in %r was damaged, and will be made again.", str(self.folder))
             self._empty()
             return self._attempt(work, writes)
 
@@ -168,7 +168,8 @@ class Store:
                     database.execute(f"CREATE TABLE {table}")
             result = work(database)
             database.commit()
-        self._is_locked &= not writes
+        if writes:
+            self._is_locked = False
         return result
 
     def _create(self) -> None:
@@ -189,15 +190,15 @@ class Store:
             if _size(database) <= 0.95 * self.limit:
                 break
             database.execute("DELETE FROM entries WHERE id = ?", row)
-        self._say_once(
+        self._warn_once(
             "The cache is at its limit of %g GB, and drops what was used least recently. "
             "VIDTAG_CACHE_GB sets the limit.",
             self.limit / 1e9,
         )
 
-    def _say_once(self, message: str, *arguments: object) -> None:
-        if message not in self._said:
-            self._said.add(message)
+    def _warn_once(self, message: str, *arguments: object) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
             log.warning(message, *arguments)
 
 
@@ -221,13 +222,16 @@ def _checksum(key: Key, data: bytes) -> bytes:
     return xxhash.xxh3_64_digest(data, seed=xxhash.xxh3_64_intdigest("\0".join(key).encode()))
 
 
-def _checked(key: Key, stored: bytes | None) -> bytes | None:
-    data = stored and stored[8:]
-    return data if stored and data is not None and stored[:8] == _checksum(key, data) else None
+def _verified(key: Key, stored: bytes | None) -> bytes | None:
+    """The data that follows its checksum, if the two agree."""
+    if stored is None:
+        return None
+    checksum, data = stored[:8], stored[8:]
+    return data if checksum == _checksum(key, data) else None
 
 
 class Stamp(NamedTuple):
-    """What the file system says of some files. It changes when they are written, whatever is put back."""
+    """Some files' `stat`. It changes when they are written, even if size and modification time do not."""
 
     state: str
     size: int
@@ -244,7 +248,7 @@ class Stamp(NamedTuple):
 
 
 def stamp(files: Iterable[Path]) -> Stamp:
-    """Folders are left out, so that moving one costs nothing."""
+    """Only the files' own names count, so that moving their folder changes nothing."""
     state, size, changed = "", 0, 0
     for file in files:
         s = file.stat()

@@ -19,10 +19,10 @@ from command import VIDTAG, json_lines, vidtag
 
 from vidtag import extraction, features
 from vidtag.bags import Bag, Timeline, Track
-from vidtag.extraction import Resources, bag_maker, batch, extract, settings
-from vidtag.extraction.cache import KEYFRAMES, Cache
+from vidtag.extraction import Resources, bag_maker, extract, settings
+from vidtag.extraction.cache import Cache
 from vidtag.extraction.workers import LocalWorkers
-from vidtag.store import Stamp, Store
+from vidtag.store import KEYFRAMES, Stamp, Store
 
 VIDEO = Path("videos/red-blue.mp4")
 
@@ -243,7 +243,7 @@ def test_paths_mean_what_they_did_at_the_call(library, monkeypatch):
 
 
 def test_a_log_gets_whole_lines_of_progress(library, monkeypatch, caplog, capsys):
-    monkeypatch.setattr(batch, "_LOG_SECONDS", 0)
+    monkeypatch.setattr("vidtag.extraction.progress._LOG_SECONDS", 0)
     caplog.set_level(logging.INFO)
     for progress in (False, True):
         list(extract([VIDEO, VIDEO], features.choose("moments"), Resources(cache=False, progress=progress)))

@@ -9,7 +9,8 @@ from films import write
 from numbered_films import RATE, beeps_in, join, number_of, numbered, record
 
 from vidtag.media.audio import read_audio
-from vidtag.media.cutting import Clip, Cutter, Quality
+from vidtag.media.cutting import Clip, Cutter
+from vidtag.media.encoding import Quality
 from vidtag.media.frames import frames_at
 from vidtag.media.preview import playable_type, write_preview
 
@@ -18,14 +19,17 @@ QUICK = Quality(preset="ultrafast")
 
 def cut(path, *clips):
     """For each clip, its file and whether it was copied."""
-    made = []
+    made, results = [], []
 
     def target(suffix):
         made.append(path.with_name(f"clip{len(made)}{suffix}"))
         return nullcontext(made[-1])
 
-    with Cutter(path, QUICK, threads=1) as cutter:
-        return [(copied, made[-1])[::-1] for clip in clips for copied in [cutter.cut(clip, target)]]
+    with Cutter(path, QUICK) as cutter:
+        for clip in clips:
+            copied = cutter.cut(clip, target)
+            results.append((made[-1], copied))
+    return results
 
 
 def played(path):

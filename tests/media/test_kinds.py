@@ -258,7 +258,7 @@ def test_a_failing_disk_is_not_taken_for_damage(tmp_path, monkeypatch):
         raise OSError(errno.EIO, "Input/output error")
 
     path = write(tmp_path / "a.mp4", story()[:5])
-    monkeypatch.setattr(container._Joined, "readinto", failing)
+    monkeypatch.setattr(container._JoinedFiles, "readinto", failing)
     with pytest.raises(OSError, match="Input/output"), container.open_video(path):
         pass
 

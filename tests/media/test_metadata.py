@@ -134,7 +134,7 @@ def test_keywords_of_the_container_and_of_windows_explorer(tmp_path):
     assert read_metadata(path).keywords == ("dog", "cat", "holiday", "été, 海")
 
 
-@settings(max_examples=25, derandomize=True, deadline=None)
+@settings(max_examples=25)
 @given(st.binary(max_size=40))
 def test_a_damaged_xtra_box_costs_nothing_else(tmp_path_factory, rest):
     path = tagged(tmp_path_factory.mktemp("xtra") / "a.mp4", {"keywords": "dog"})

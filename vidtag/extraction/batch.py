@@ -1,29 +1,25 @@
 """The one way that training, tagging, evaluation and search get their bags."""
 
-import logging
 import queue
-import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
 from vidtag.bags import Bag
 from vidtag.extraction.bag_maker import BagMaker, Edges, Outcome, settle
 from vidtag.extraction.cache import Cache, remembered_digests, stamp_of
+from vidtag.extraction.progress import Progress
 from vidtag.extraction.settings import Recipe, Resources
 from vidtag.features import FeatureSet
 from vidtag.shots import Mode
 
-log = logging.getLogger(__name__)
-
 _AHEAD = 256  # results that may wait for a slow video before them
 _LOADED_AT_ONCE = 64
-_LOG_SECONDS = 30
+_STOP = -1  # in the queue, in place of a video's index
 
 
 def extract(
@@ -56,7 +52,7 @@ class _Batch:
         self._cache = Cache(recipe, thumbnails) if resources.cache else None
         self._maker = BagMaker(recipe, self._cache, thumbnails, edges)
         self._stack = ExitStack()
-        self._progress: _Progress | None = None
+        self._progress: Progress | None = None
         self._started: dict[int, Future[Outcome]] = {}
         self._queue: queue.PriorityQueue[int] = queue.PriorityQueue()
         self._unfinished: dict[int, int] = {}  # each video's bytes
@@ -86,7 +82,7 @@ class _Batch:
         return {index: digest for index, digest in enumerate(digests) if digest and whole[index]}
 
     def _load(self, digests: dict[int, str]) -> dict[int, Bag]:
-        """The bags that need no work. It starts on those that are damaged or lack an edge."""
+        """Return the bags that need no work, and start on those that are damaged or lack an edge."""
         found = self._cache.get(list(digests.values())) if self._cache and digests else []
         ready = {
             index: bag
@@ -130,21 +126,22 @@ class _Batch:
         del self._started[index]
         return outcome
 
-    def _start_workers(self) -> "_Progress":
+    def _start_workers(self) -> Progress:
+        """Only once a video needs them, since a batch from the store starts no process."""
         if self._progress is None:
             workers = self._stack.enter_context(
                 closing(self._maker.start(self._resources, bool(self._unread)))
             )
-            progress = _Progress(len(self._unread), self._resources.progress)
+            progress = Progress(len(self._unread), self._resources.progress)
             self._progress = self._stack.enter_context(closing(progress))
-            # One more than there are workers, to hash and store meanwhile. They do not hold up an exit.
+            # One thread more than there are workers, to hash and store meanwhile.
             for _ in range(workers.capacity + 1):
-                threading.Thread(target=self._drive, daemon=True).start()
-                self._stack.callback(self._queue.put, -1)
+                threading.Thread(target=self._work_through_queue, daemon=True).start()
+                self._stack.callback(self._queue.put, _STOP)
         return self._progress
 
-    def _drive(self) -> None:
-        while (index := self._queue.get()) >= 0:
+    def _work_through_queue(self) -> None:
+        while (index := self._queue.get()) != _STOP:
             settle(self._started[index], partial(self._make, index))
 
     def _make(self, index: int) -> Outcome:
@@ -158,38 +155,3 @@ class _Batch:
 
     def _size(self, index: int) -> int:
         return 1 + (stamp.size if (stamp := self._stamps[index]) else 0)
-
-
-class _Progress:
-    """A terminal gets a live bar. A log gets a line every half minute."""
-
-    def __init__(self, total: int, shown: bool) -> None:
-        self._shown, self._total, self._done = shown, total, 0
-        self._logged = time.monotonic()
-        self._bar = None
-        if shown and sys.stderr and sys.stderr.isatty():
-            from tqdm import tqdm
-
-            self._bar = tqdm(desc="Reading", total=total, unit="video", leave=False, smoothing=0.02)
-
-    def add(self) -> None:
-        self._total += 1
-
-    @contextmanager
-    def waiting(self) -> Iterator[None]:
-        """Around the wait for one video."""
-        if self._bar is not None:
-            self._bar.total = self._total
-            self._bar.refresh()
-        yield
-        self._done += 1
-        if self._bar is not None:
-            self._bar.update()
-            self._bar.clear()  # the caller may print
-        elif self._shown and time.monotonic() - self._logged > _LOG_SECONDS:
-            self._logged = time.monotonic()
-            log.info("Read %d of %d videos.", self._done, self._total)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()

@@ -54,7 +54,7 @@ class Cache:
         self._wanted = [*self._fingerprints, *([THUMBNAILS] if with_thumbnails else [])]
 
     def has(self, digests: Sequence[str | None]) -> list[bool]:
-        """Whether nothing is missing, short of reading it."""
+        """Whether each video has all of its entries. They are not read, so one may yet be damaged."""
         names = [KEYFRAMES, *self._wanted]
         found = self.store.has([self._key(digest or "", name) for digest in digests for name in names])
         return [all(found[start : start + len(names)]) for start in range(0, len(found), len(names))]
@@ -67,10 +67,10 @@ class Cache:
     def entries(self, bag: Bag, names: Iterable[str]) -> dict[Key, bytes]:
         """The named parts of a bag, for `Store.put`. A track that it lacks is kept as absent."""
         keyframes = pack_keyframes(bag)
-        seal = xxhash.xxh3_64_digest(keyframes)
+        keyframes_hash = xxhash.xxh3_64_digest(keyframes)
         entries = {}
         for name in names:
-            data = keyframes if name == KEYFRAMES else seal + _pack_part(bag, name)
+            data = keyframes if name == KEYFRAMES else keyframes_hash + _pack_part(bag, name)
             entries[self._key(bag.digest, name)] = data
         return entries
 
@@ -80,14 +80,14 @@ class Cache:
     def _unpack(self, digest: str, entries: Mapping[str, bytes | None]) -> Held | None:
         if (packed := entries[KEYFRAMES]) is None:
             return None
-        seal = xxhash.xxh3_64_digest(packed)
-        sound = {name: data[8:] for name, data in entries.items() if data and data[:8] == seal}
+        keyframes_hash = xxhash.xxh3_64_digest(packed)
+        valid = {name: data[8:] for name, data in entries.items() if data and data[:8] == keyframes_hash}
         arrays = safetensors.numpy.load(packed)
         facts = json.loads(arrays.pop("facts").tobytes())
         keyframes = _pop_timeline(arrays)
         tracks = {}
         for name in self._fingerprints:
-            if data := sound.get(name):
+            if data := valid.get(name):
                 own = safetensors.numpy.load(data)
                 tracks[name] = Track(own["vectors"], _pop_timeline(own) if "times" in own else keyframes)
         bag = Bag(
@@ -96,10 +96,10 @@ class Cache:
             digest=digest,
             keyframes=keyframes,
             tracks=tracks,
-            thumbnails=_unpack_thumbnails(sound[THUMBNAILS]) if THUMBNAILS in sound else (),
-            located=dict(json.loads(sound[EDGES])) if EDGES in sound else {},
+            thumbnails=_unpack_thumbnails(valid[THUMBNAILS]) if THUMBNAILS in valid else (),
+            located=dict(json.loads(valid[EDGES])) if EDGES in valid else {},
         )
-        return Held(bag, [name for name in self._wanted if name not in sound])
+        return Held(bag, [name for name in self._wanted if name not in valid])
 
 
 def pack_keyframes(bag: Bag) -> bytes:
@@ -144,6 +144,7 @@ def stamp_of(path: Path) -> Stamp | None:
 
 
 def remembered_digests(store: Store, stamps: Sequence[Stamp | None]) -> list[str | None]:
+    """The digests of the files that have not changed since they were hashed, and None for the rest."""
     keys = [each.key for each in stamps if each]
     found = iter(store.get(keys) if keys else ())
     return [digest.decode() if each and (digest := next(found)) else None for each in stamps]

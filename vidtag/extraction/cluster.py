@@ -105,18 +105,18 @@ def _digest(path: Path, size: int) -> str:
 
 
 def _run(versions: tuple[str, int], function: str, path: Path, *arguments: object) -> Any:
-    """A worker may have joined since the versions were checked."""
+    """Runs on a Dask worker, which may have joined since the versions were checked."""
     if (here := (vidtag.__version__, KEYFRAME_VERSION)) != versions:
         raise VidtagError(
             f"A worker has another version of vidtag ({here[0]}, keyframes {here[1]}) than this machine "
             f"({versions[0]}, keyframes {versions[1]}). Install the same everywhere."
         )
-    _check_visible(path, 0)
+    _check_visible(path)
     return LocalWorkers(1).run(function, path, *arguments)
 
 
-def _check_visible(path: Path, size: int) -> None:
-    if not path.is_file() or path.stat().st_size < size:
+def _check_visible(path: Path, least_size: int = 0) -> None:
+    if not path.is_file() or path.stat().st_size < least_size:
         raise VidtagError(
             f"The cluster's workers cannot see {str(path)!r}. "
             "Mount the videos at the same path on every machine."

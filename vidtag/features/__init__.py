@@ -10,17 +10,9 @@ from functools import lru_cache
 import numpy as np
 
 from vidtag.errors import VidtagError
+from vidtag.features.choice import Folder, choose, for_words, parse, restore
 from vidtag.features.encoders import Encoder, converted, weights_folder
-from vidtag.features.feature_set import (
-    CLASSIC,
-    KEYFRAME_WIDTHS,
-    FeatureSet,
-    Folder,
-    choose,
-    for_words,
-    parse,
-    restore,
-)
+from vidtag.features.feature_set import CLASSIC, KEYFRAME_WIDTHS, FeatureSet
 
 __all__ = [
     "CLASSIC",
@@ -89,5 +81,5 @@ def _named(names: Sequence[str]) -> FeatureSet:
 
 @lru_cache(maxsize=8)
 def _chosen(spec: str, weights: Folder, _converted: Folder) -> FeatureSet:
-    """Looking through a weights folder for each picture would cost more than describing it."""
+    """Cached, because `choose` is slower than describing a picture. `_converted` is only part of the key."""
     return choose(spec, weights)

@@ -43,36 +43,36 @@ def sound_track(path: Path, bag: Bag, encoder: Encoder, heartbeat: Callable[[], 
         heartbeat()
         extents.append((window.start, window.middle, window.end))
         vectors.append(embed(window.samples, encoder) if window.samples.std() > SILENCE else None)
-    heard = [row for row, vector in enumerate(vectors) if vector is not None]
-    if not heard:
+    audible = [row for row, vector in enumerate(vectors) if vector is not None]
+    if not audible:
         return None
     starts, middles, ends = np.array(extents).T
     overlapping, between = starts[1:] < ends[:-1], (middles[1:] + middles[:-1]) / 2
     starts[1:][overlapping] = ends[:-1][overlapping] = between[overlapping]
     spans = np.column_stack([starts, ends]).round(3).clip(0, bag.duration)
-    timeline = Timeline(middles[heard].round(3), spans[heard], np.arange(len(heard)))
-    return Track(np.array([vectors[row] for row in heard]), timeline)
+    timeline = Timeline(middles[audible].round(3), spans[audible], np.arange(len(audible)))
+    return Track(np.array([vectors[row] for row in audible]), timeline)
 
 
 def windows(blocks: Iterable[tuple[float, np.ndarray]], duration: float) -> Iterator[Window]:
     """Cover each unbroken run of sound up to `duration` with overlapping windows. None reaches over a gap."""
-    run, given = Window(np.empty(0, np.float32), 0.0), 0  # the last `given` samples were in a window already
+    run, covered = Window(np.empty(0, np.float32), 0.0), 0  # its first `covered` samples were the last window
     for start, samples in blocks:
         if start >= duration:
             break
         if abs(start - run.end) > FFT / RATE:
-            yield from _last_window(run, given)
-            run, given = Window(samples[:0], start), 0
+            yield from _last_window(run, covered)
+            run, covered = Window(samples[:0], start), 0
         run = Window(np.concatenate([run.samples, samples[: int((duration - start) * RATE)]]), run.start)
-        while len(run.samples) >= WINDOW + (step := HOP if given else 0):
-            run, given = Window(run.samples[step:], run.start + step / RATE), WINDOW
+        while len(run.samples) >= WINDOW + (step := HOP if covered else 0):
+            run, covered = Window(run.samples[step:], run.start + step / RATE), WINDOW
             yield Window(run.samples[:WINDOW], run.start)
-    yield from _last_window(run, given)
+    yield from _last_window(run, covered)
 
 
-def _last_window(run: Window, given: int) -> Iterator[Window]:
-    """It ends with the run, so that it is as long as the others."""
-    if len(run.samples) - given >= SHORTEST:
+def _last_window(run: Window, covered: int) -> Iterator[Window]:
+    """One more window if enough is left. It ends with the run, so that it is as long as the others."""
+    if len(run.samples) - covered >= SHORTEST:
         samples = run.samples[-WINDOW:]
         yield Window(samples, run.end - len(samples) / RATE)
 

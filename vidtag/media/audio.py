@@ -30,7 +30,7 @@ def has_audio(path: Path) -> bool:
 
 
 def read_audio(path: Path, rate: int) -> Iterator[tuple[float, np.ndarray]]:
-    """Yield blocks of mono float32 samples with the times at which they start; none for a silent film.
+    """Yield blocks of mono float32 samples with the times at which they start; none without a sound track.
 
     Blocks are in order and last up to about ten seconds. Missing or damaged sound leaves a gap between two.
     Sound before the first picture is dropped, and sound after the last is not.
@@ -49,19 +49,19 @@ def read_audio(path: Path, rate: int) -> Iterator[tuple[float, np.ndarray]]:
 @contextmanager
 def open_sound(path: Path, origin: float) -> Iterator[tuple[AudioStream | None, Iterator[TimedPacket]]]:
     """Yield the sound track, if there is one, and its packets with their seconds since `origin`."""
-    with open_video(path) as (container, film):
+    with open_video(path) as (container, video):
         stream = audio_stream(container)
-        packets = PacketReader(container, film).sound(stream) if stream else ()
+        packets = PacketReader(container, video).sound(stream) if stream else ()
         yield stream, ((packet, time - origin) for packet, time in packets)
 
 
 def decode_sound(
     packets: Iterable[TimedPacket], rate: int, layout: str
 ) -> Iterator[tuple[float, np.ndarray]]:
-    """Yield unbroken blocks of (samples, channels) int16, which never overlap, with their starts."""
+    """Yield the start and the (samples, channels) int16 of each unbroken block. Blocks never overlap."""
     resampler: av.AudioResampler | None = None
-    form = None
-    start = heard = -np.inf  # of the block, and the end of what the resampler was given
+    input_format = None  # the resampler's
+    start = end = -np.inf  # of the block that is being collected
     pieces: list[np.ndarray] = []
 
     def resample(frame: av.AudioFrame | None) -> None:
@@ -69,13 +69,13 @@ def decode_sound(
             pieces.extend(out.to_ndarray().reshape(out.samples, -1) for out in resampler.resample(frame))
 
     for time, frame in chain(_frames(packets), [(np.inf, None)]):
-        if time < heard - _DRIFT_SECONDS:
+        if time < end - _DRIFT_SECONDS:
             continue
-        new_form = frame and (frame.format.name, frame.layout.name, frame.sample_rate)
-        is_break = new_form != form or time > heard + _DRIFT_SECONDS
+        frame_format = frame and (frame.format.name, frame.layout.name, frame.sample_rate)
+        is_break = frame_format != input_format or time > end + _DRIFT_SECONDS
         if is_break:
             resample(None)
-        if pieces and (is_break or heard - start >= _BLOCK_SECONDS):
+        if pieces and (is_break or end - start >= _BLOCK_SECONDS):
             block = np.concatenate(pieces)
             yield start, block
             start += len(block) / rate
@@ -84,14 +84,14 @@ def decode_sound(
             return
         if is_break:
             # To 16 bits, FFmpeg mixes channels without raising the level.
-            resampler, form = av.AudioResampler("s16", layout, rate), new_form
-            start = heard = max(time, start)
+            resampler, input_format = av.AudioResampler("s16", layout, rate), frame_format
+            start = end = max(time, start)
         frame.pts = None
         try:
             resample(frame)
         except (av.FFmpegError, ValueError):  # damage can claim any channels at all
-            resampler = form = None
-        heard += frame.samples / frame.sample_rate
+            resampler = input_format = None
+        end += frame.samples / frame.sample_rate
 
 
 def _frames(packets: Iterable[TimedPacket]) -> Iterator[tuple[float, av.AudioFrame]]:

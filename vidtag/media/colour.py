@@ -42,39 +42,41 @@ class Converter:
         self._scaler, self._interpolation = VideoReformatter(), interpolation
         self._is_dolby_vision: bool | None = None
 
-    def rgb(self, frame: VideoFrame, via: tuple[int, int], size: tuple[int, int]) -> np.ndarray:
-        """A picture of `size` (width, height), which swscale takes as far as `via`."""
+    def rgb(self, frame: VideoFrame, rough_size: tuple[int, int], size: tuple[int, int]) -> np.ndarray:
+        """A picture of `size` (width, height). swscale scales to `rough_size`, and OpenCV from there."""
         if self._is_dolby_vision is None:
             self._is_dolby_vision = is_bare_dolby_vision(frame)
         matrix, transfer = (_IPT, PQ) if self._is_dolby_vision else (frame.colorspace, frame.color_trc)
-        is_hdr, by_hand = transfer in (PQ, HLG), matrix in _FROM_PLANES and not frame.format.is_rgb
+        is_hdr = transfer in (PQ, HLG)
+        own_matrix = matrix in _FROM_PLANES and not frame.format.is_rgb  # swscale lacks it
         has_alpha = frame.format.has_palette or any(part.is_alpha for part in frame.format.components)
-        form = "yuv444p16le" if by_hand else "rgb48le" if is_hdr else "rgba" if has_alpha else "rgb24"
+        rgb_format = "rgb48le" if is_hdr else "rgba" if has_alpha else "rgb24"
+        pixel_format = "yuv444p16le" if own_matrix else rgb_format
         assumed = _assumed_matrix(frame)
         pixels: np.ndarray = self._scaler.reformat(
             frame,
-            *via,
-            form,
+            *rough_size,
+            pixel_format,
             src_colorspace=assumed,
-            dst_colorspace=assumed if by_hand else None,
-            dst_color_range=ColorRange.JPEG if by_hand else None,
+            dst_colorspace=assumed if own_matrix else None,
+            dst_color_range=ColorRange.JPEG if own_matrix else None,
             interpolation=self._interpolation,
             threads=1,
         ).to_ndarray()
         if frame.interlaced_frame:  # FFmpeg scales the two fields apart, so one can still be dropped
             pixels = pixels[::2]
-        if form == "rgba":
+        if pixel_format == "rgba":
             pixels = _flatten(pixels)
         if pixels.shape[1::-1] != size:
             pixels = cv2.resize(
-                pixels, size, interpolation=cv2.INTER_AREA if via != size else cv2.INTER_LINEAR
+                pixels, size, interpolation=cv2.INTER_AREA if rough_size != size else cv2.INTER_LINEAR
             )
-        if by_hand:
+        if own_matrix:
             centred = np.c_[_FROM_PLANES[matrix], _FROM_PLANES[matrix] @ [0, -32768, -32768]]
             pixels = cv2.transform(pixels, centred)
         if is_hdr:
             return _tone_map(pixels, transfer, _FROM_LMS.get(matrix))
-        return (pixels >> 8).astype(np.uint8) if by_hand else pixels
+        return (pixels >> 8).astype(np.uint8) if own_matrix else pixels
 
 
 def is_bare_dolby_vision(frame: VideoFrame) -> bool:
@@ -120,6 +122,7 @@ def _tone_map(signal: np.ndarray, transfer: int, from_lms: np.ndarray | None) ->
 
 @cache
 def _linear_light(transfer: int) -> np.ndarray:
+    """A table from each 12-bit code to its light."""
     code = np.linspace(0, 1, 4096)
     if transfer == PQ:
         root = code ** (1 / 78.84375)

@@ -34,12 +34,12 @@ _LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.star
 # Options meant for MP4 go unused by other formats, which PyAV 19 would report for every file.
 warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
-_files: dict[int, BinaryIO] = {}
+_files: dict[int, BinaryIO] = {}  # by the id of their container, which PyAV does not let hold one
 
 
 @contextmanager
 def open_video(path: Path, **demuxer_options: str) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """Yield the container and the stream that holds the film."""
+    """Yield the container and its main video stream."""
     with ExitStack() as stack:
         try:
             status = path.stat()
@@ -50,7 +50,7 @@ def open_video(path: Path, **demuxer_options: str) -> Iterator[tuple[InputContai
             files = [stack.enter_context(part.open("rb", buffering=0)) for part in parts(path)]
         except OSError as error:
             raise VideoError(f"cannot open the file: {error.strerror}") from error
-        file = io.BufferedReader(_Joined(files))
+        file = io.BufferedReader(_JoinedFiles(files))
         try:
             container = av.open(
                 file,
@@ -71,11 +71,11 @@ def open_video(path: Path, **demuxer_options: str) -> Iterator[tuple[InputContai
         _files[id(container)] = file
         stack.callback(_files.pop, id(container))
         with container:
-            yield container, _film(container)
+            yield container, _main_video_stream(container)
 
 
 def raise_if_machine_fault(error: av.FFmpegError | OSError) -> None:
-    """Let a lack of memory or threads, or a failing disk, through: it must not be taken for damage.
+    """Raise the error again if it is a lack of memory or threads, or a failing disk, and so no damage.
 
     FFmpeg itself reports damage as an I/O error, and a damaged index can make it seek to an invalid place.
     """
@@ -87,7 +87,7 @@ def raise_if_machine_fault(error: av.FFmpegError | OSError) -> None:
 
 
 def file_of(container: InputContainer) -> BinaryIO:
-    """The bytes behind a container of `open_video`. Put the position back if it is to read on."""
+    """The file under a container of `open_video`. Restore its position before demuxing any more."""
     return _files[id(container)]
 
 
@@ -97,20 +97,20 @@ def audio_stream(container: InputContainer) -> AudioStream | None:
     return max(streams, key=lambda s: bool(s.disposition & Disposition.default), default=None)
 
 
-def other_views(film: VideoStream) -> int:
-    """How many other tracks are films of the same size, as from a 360 camera's second lens."""
+def other_views(video: VideoStream) -> int:
+    """How many other tracks are videos of the same size, as from a 360 camera's second lens."""
     return sum(
-        stream is not film
+        stream is not video
         and stream.codec_context is not None
         and stream.frames != 1
         and not stream.disposition & (Disposition.attached_pic | Disposition.timed_thumbnails)
         and (stream.codec_context.name, stream.width, stream.height)
-        == (film.codec_context.name, film.width, film.height)
-        for stream in film.container.streams.video
+        == (video.codec_context.name, video.width, video.height)
+        for stream in video.container.streams.video
     )
 
 
-class _Joined(io.RawIOBase):
+class _JoinedFiles(io.RawIOBase):
     """Files read as one. It has no name, so "12:30.mp4" or "100%d.mp4" can mean nothing to FFmpeg."""
 
     def __init__(self, files: list[io.FileIO]) -> None:
@@ -140,7 +140,7 @@ class _Joined(io.RawIOBase):
         return count
 
 
-def _film(container: InputContainer) -> VideoStream:
+def _main_video_stream(container: InputContainer) -> VideoStream:
     """Choose among the video tracks: no cover art, no single still, then the default, then the largest."""
     streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
     if not streams:

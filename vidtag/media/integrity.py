@@ -9,7 +9,10 @@ from typing import BinaryIO
 import numpy as np
 from av.video.stream import VideoStream
 
-_OGG_PAGE_BYTES = 65307  # the most
+_MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
+_ASF_FILE_PROPERTIES = b"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11"
+_NULL_PID = 0x1FFF  # of a transport stream's padding
+_OGG_PAGE_BYTES = 65307  # the largest that the format allows
 _TS_WINDOW_PACKETS = 5000  # enough to meet the tables, which are repeated ten times a second
 
 
@@ -21,14 +24,15 @@ def is_cut_off(file: BinaryIO, stream: VideoStream) -> bool:
         case "mov" if len(stream.index_entries):
             last = stream.index_entries[len(stream.index_entries) - 1]
             return last.pos + last.size > size
-        case "matroska" if (segment := head.find(b"\x18\x53\x80\x67") + 4) > 3:
+        case "matroska" if _MATROSKA_SEGMENT in head[:-1]:
+            segment = head.index(_MATROSKA_SEGMENT) + 4  # its length follows, in 1 to 8 bytes
             width = 9 - head[segment].bit_length()
             unknown = (1 << 7 * width) - 1  # what a live recording writes
             length = int.from_bytes(head[segment : segment + width]) & unknown
             return length != unknown and segment + width + length > size
         case "avi":
             return size + 8 < int.from_bytes(head[4:8], "little") < 0xFFFFFFF0
-        case "asf" if (properties := head.find(b"\xa1\xdc\xab\x8c\x47\xa9\xcf\x11")) > 0:
+        case "asf" if (properties := head.find(_ASF_FILE_PROPERTIES)) > 0:
             is_live = any(byte & 1 for byte in head[properties + 88 : properties + 89])
             return not is_live and size < int.from_bytes(head[properties + 40 : properties + 48], "little")
         case "mpegts" if packet_size := _ts_packet_size(head):
@@ -58,18 +62,16 @@ def is_unbroken(file: BinaryIO, position: int) -> bool:
     file.seek(resume)
     packets = np.frombuffer(data, np.uint8, len(data) // size * size).reshape(-1, size)[:, size - 188 :]
     counters: dict[int, int] = {}
-    for sync, high, low, flags, extra, adaptation in packets[:, :6].tolist():
+    for sync, high, low, flags, adaptation_length, adaptation_flags in packets[:, :6].tolist():
         pid, counter = (high & 31) << 8 | low, flags & 15
-        has_payload, is_announced = flags >> 4 & 1, flags & 32 and extra and adaptation & 128
-        if sync != ord("G") or high & 128:
+        has_error, has_payload = high & 128, flags >> 4 & 1
+        is_discontinuity = flags & 32 and adaptation_length and adaptation_flags & 128
+        if sync != ord("G") or has_error:
             return False
-        if (
-            pid in counters
-            and pid != 0x1FFF
-            and (is_announced or counter != (counters[pid] + has_payload) % 16)
-        ):
+        if pid in counters and (is_discontinuity or counter != (counters[pid] + has_payload) % 16):
             return False
-        counters[pid] = counter
+        if pid != _NULL_PID:
+            counters[pid] = counter
     return True
 
 

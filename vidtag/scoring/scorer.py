@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 Scores = tuple[np.ndarray, np.ndarray]
-"""Of one bag: (columns,) for the video and (n, columns) for its instances."""
+"""Of an (n, d) bag: (tags,) for the video and (n, tags) for its instances."""
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -23,9 +23,7 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
 class Scorer(Protocol):
     """Uncalibrated scores: higher is more likely. An instance scores as a video that shows nothing else."""
 
-    def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of an (n, d) bag: (tags,) for the video and (n, tags) for its instances."""
-        ...
+    def score(self, bag: np.ndarray) -> Scores: ...
 
     def instances(self, x: np.ndarray) -> np.ndarray:
         """(n, tags) of (n, d) instances, which may come from many videos."""
@@ -42,11 +40,11 @@ class PoolingScorer(ABC):
     def pool(self, bag: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """(tags,) from a bag and its instances' scores."""
 
-    def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def score(self, bag: np.ndarray) -> Scores:
         scores = self.instances(bag)
         return self.pool(bag, scores), scores
 
-    def score_all(self, bags: Sequence[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+    def score_all(self, bags: Sequence[np.ndarray]) -> list[Scores]:
         """`score` of each bag, in one pass over the training instances that a scorer holds."""
         ends = np.cumsum([len(bag) for bag in bags])
         pieces = np.split(self.instances(np.concatenate(bags)), ends[:-1])
@@ -82,7 +80,7 @@ class TrackScorer:
     """(tags,) 0 for a tag that could not be learned."""
     offset: np.ndarray
 
-    def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def score(self, bag: np.ndarray) -> Scores:
         video, instances = self.scorer.score(self._transformed(bag))
         return self.gain * video + self.offset, self.gain * instances + self.offset
 
