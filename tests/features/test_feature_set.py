@@ -151,3 +151,18 @@ def test_an_encoder_is_added_by_one_entry(tmp_path, monkeypatch):
     encoder = features.Encoder.in_folder("other", tiny_encoder.write_dinov2(tmp_path / "weights"))
     assert encoder.fingerprint.startswith("other-v3-")
     assert np.linalg.norm(encoder.embed_picture(PICTURE)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [None, PICTURE[..., 0], PICTURE[..., [0, 1, 2, 2]], PICTURE / 255, PICTURE[:0]],
+    ids=["unread", "grey", "alpha", "float", "empty"],
+)
+def test_what_is_no_rgb_picture_is_refused(picture):
+    with pytest.raises(VidtagError, match=r"\(height, width, 3\)"):
+        features.describe(picture, ["moments"])
+
+
+def test_one_text_is_not_taken_for_a_list_of_letters(folders):
+    with pytest.raises(VidtagError, match="list of texts"):
+        features.embed_texts("a dog", folders["old"])

@@ -44,13 +44,20 @@ def blocks(names: Sequence[str]) -> dict[str, slice]:
 
 def describe(picture: np.ndarray, names: Sequence[str]) -> np.ndarray:
     """Return the float32 features of an (h, w, 3) RGB uint8 picture of any size. Safe from any thread."""
-    order = blocks(names)
+    picture, order = np.asarray(picture), blocks(names)
+    if picture.dtype != np.uint8 or picture.shape[2:] != (3,) or not picture.size:
+        raise VidtagError(
+            f"The picture has shape {picture.shape} and type {picture.dtype}. "
+            "Give a (height, width, 3) array of RGB values in uint8."
+        )
     vectors = _named(names).describe(picture)
     return np.concatenate([vectors[name] for name in order], dtype=np.float32)
 
 
 def embed_texts(texts: Sequence[str], weights: Folder = None, *, encoder: str = "siglip") -> np.ndarray:
     """Return a unit vector for each text, to compare with that encoder's block of `describe`."""
+    if isinstance(texts, str):
+        raise VidtagError(f"Give a list of texts, as in [{texts!r}].")
     if not (words := choose(encoder, weights).words):
         raise VidtagError(f"{encoder!r} does not read words.")
     return words.embed_texts(texts)
