@@ -59,6 +59,16 @@ def beeps_in(blocks, rate=8000):
     return loud[1:][np.diff(loud) > 0.1].tolist()
 
 
+def damage_sound(path, packets):
+    """Overwrite a slice of the sound's packets."""
+    with av.open(path) as whole:
+        places = [(packet.pos, packet.size) for packet in list(whole.demux(audio=0))[packets]]
+    with path.open("r+b") as file:
+        for position, size in places:
+            file.seek(position)
+            file.write(b"\x5a" * size)
+
+
 def join(path, *recordings):
     path.write_bytes(b"".join(each.read_bytes() for each in recordings))
     return path

@@ -20,7 +20,7 @@ from command import VIDTAG, json_lines, vidtag
 from vidtag import extraction, features
 from vidtag.bags import Bag, Timeline, Track
 from vidtag.extraction import Resources, bag_maker, extract, settings
-from vidtag.extraction.cache import Cache
+from vidtag.extraction.cache import Cache, stamp_of
 from vidtag.extraction.workers import LocalWorkers
 from vidtag.store import KEYFRAMES, Stamp, Store
 
@@ -80,6 +80,16 @@ def test_an_edit_is_noticed_at_the_same_size_and_modification_time(tmp_path, cal
     red.write_bytes(blue.read_bytes())
     os.utime(red, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert not np.array_equal(bag_of(red).tracks["moments"].vectors, before.tracks["moments"].vectors)
+
+
+@pytest.mark.parametrize("read", [bag_of, lambda: extraction.digests([VIDEO], Resources())])
+def test_the_hash_of_a_video_that_was_just_written_is_not_remembered(library, monkeypatch, read):
+    """Another write within the same tick of the file system's clock would go unnoticed."""
+    stamp = stamp_of(VIDEO)
+    for seconds_since, is_remembered in ((1, False), (3, True)):
+        monkeypatch.setattr(time, "time_ns", lambda seconds=seconds_since: stamp.changed_ns + seconds * 10**9)
+        read()
+        assert Store().has([stamp.key]) == [is_remembered]
 
 
 def test_one_more_track_is_computed_alone_and_as_from_nothing(library, calls):

@@ -1,9 +1,8 @@
 """Sound comes out on the picture's clock, whatever the file does to it."""
 
-import av
 import numpy as np
 import pytest
-from numbered_films import beeps_in, join, record
+from numbered_films import beeps_in, damage_sound, join, record
 
 from vidtag.media.audio import has_audio, read_audio
 
@@ -55,12 +54,7 @@ def test_runs_on_under_a_held_still(tmp_path):
 
 def test_damage_leaves_a_gap_and_shifts_nothing(tmp_path):
     path = record(tmp_path / "a.mp4", range(75), sound="aac", beeps=[0.4, 2.4])
-    with av.open(path) as whole:
-        spoilt = [(packet.pos, packet.size) for packet in list(whole.demux(audio=0))[50:90]]
-    with path.open("r+b") as file:
-        for position, size in spoilt:
-            file.seek(position)
-            file.write(b"\x5a" * size)
+    damage_sound(path, slice(50, 90))
     assert beeps(path) == pytest.approx([0.4, 2.4], abs=0.02)
 
 

@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 from films import write
-from numbered_films import RATE, beeps_in, join, number_of, numbered, record
+from numbered_films import RATE, beeps_in, damage_sound, join, number_of, numbered, record
 
 from vidtag.media.audio import read_audio
 from vidtag.media.cutting import Clip, Cutter
@@ -100,6 +100,15 @@ def test_a_held_still_lasts_to_the_end_of_its_clip(tmp_path, start):
     path = record(tmp_path / "a.mp4", [*range(20), *range(500, 510)], options={"bf": "0"})
     numbers, length = played(cut(path, Clip(start, 12, start))[0][0])
     assert (numbers[-1], length) == (19, pytest.approx(12 - start, abs=0.05))
+    if start == 0.6:
+        assert numbers.count(19) > 10  # once a second, so that players can seek within it
+
+
+def test_a_gap_in_the_sound_is_filled_with_silence(tmp_path):
+    path = record(tmp_path / "a.mp4", range(75), sound="aac", beeps=[0.4, 2.4])
+    damage_sound(path, slice(50, 90))
+    ((file, _),) = cut(path, Clip(0.2, 3, 0.2))
+    assert beeps_in(read_audio(file, 8000)) == pytest.approx([0.2, 2.2], abs=0.025)
 
 
 def test_re_encodes_what_the_container_refuses(tmp_path, monkeypatch):
@@ -136,6 +145,12 @@ def test_what_a_browser_cannot_play_gets_a_preview_that_it_can(tmp_path, name, f
     assert played(preview)[0] == list(range(first, first + 30))
     assert beeps_in(read_audio(preview, 8000)) == pytest.approx([0.6] * ("sound" in more), abs=0.025)
     assert preview.read_bytes().index(b"moov") < preview.read_bytes().index(b"mdat")
+
+
+def test_a_file_that_is_cut_off_needs_a_preview(tmp_path):
+    path = record(tmp_path / "a.mp4", range(30), muxer={"movflags": "faststart"})
+    path.write_bytes(path.read_bytes()[:-100])
+    assert playable_type(path) is None
 
 
 def test_a_preview_of_joined_recordings_runs_straight_on(tmp_path):
