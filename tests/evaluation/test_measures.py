@@ -11,13 +11,12 @@ from vidtag.measures import (
     Bin,
     TagFigures,
     calibration,
-    interval,
     measures,
     sampled_measures,
     standard_errors,
     tag_figures,
-    trust,
 )
+from vidtag.trust import interval, trust
 
 Y = np.array([[1, 0, 0], [0, 1, 1], [1, 1, 0]])
 PROBA = np.array([[0.9, 0.2, 0.1], [0.7, 0.8, 0.3], [0.4, 0.1, 0.6]])
@@ -26,6 +25,12 @@ RANKING = ("one_error", "coverage", "ranking_loss", "average_precision")
 
 def at_one_half(labels, proba):
     return measures(np.array(labels), np.array(proba), np.array(proba) > 0.5)
+
+
+def drawn(seed, videos, tags):
+    rng = np.random.default_rng(seed)
+    labels, proba = rng.random((videos, tags)) < 0.5, rng.random((videos, tags)).round(1)
+    return rng, labels, proba
 
 
 def test_a_worked_example():
@@ -75,23 +80,17 @@ def test_unscored_videos_are_only_counted_as_examples():
 
 @given(st.integers(0, 2**32 - 1), st.integers(1, 8), st.integers(1, 4))
 def test_any_shape_agrees_with_scikit_learn_tag_by_tag(seed, videos, tags):
-    rng = np.random.default_rng(seed)
-    labels, proba = rng.random((videos, tags)) < 0.4, rng.random((videos, tags)).round(1)
+    _, labels, proba = drawn(seed, videos, tags)
     assert list(at_one_half(labels, proba)) == list(MEASURES)
     for column, figures in enumerate(tag_figures("abcd"[:tags], labels, proba, proba > 0.5)):
-        expected = [np.nan, np.nan]
-        if labels[:, column].any():
-            pair = labels[:, column], proba[:, column] > 0.5
-            expected = [metrics.precision_score(*pair, zero_division=0), metrics.recall_score(*pair)]
-        if labels[:, column].all():
-            expected[0] = np.nan
-        np.testing.assert_allclose([figures.precision, figures.recall], expected)
-
-
-def drawn(seed, videos, tags):
-    rng = np.random.default_rng(seed)
-    labels, proba = rng.random((videos, tags)) < 0.5, rng.random((videos, tags)).round(1)
-    return rng, labels, proba
+        truth, scores = labels[:, column], proba[:, column]
+        precision = recall = ap = np.nan
+        if truth.any():
+            recall = metrics.recall_score(truth, scores > 0.5)
+        if truth.any() and not truth.all():
+            precision = metrics.precision_score(truth, scores > 0.5, zero_division=0)
+            ap = metrics.average_precision_score(truth, scores)
+        np.testing.assert_allclose([figures.precision, figures.recall, figures.ap], [precision, recall, ap])
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(1, 8), st.integers(2, 4))
@@ -106,12 +105,6 @@ def test_rankings_agree_with_scikit_learn(seed, videos, tags):
             metrics.label_ranking_average_precision_score(labels, proba),
         ]
     )
-    for column, each in enumerate(tag_figures("abcd"[:tags], labels, proba, proba > 0.5)):
-        is_mixed = 0 < labels[:, column].sum() < videos
-        expected = (
-            metrics.average_precision_score(labels[:, column], proba[:, column]) if is_mixed else np.nan
-        )
-        assert each.ap == pytest.approx(expected, nan_ok=True)
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(1, 8), st.integers(1, 4))

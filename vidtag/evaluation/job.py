@@ -34,6 +34,14 @@ _NO_TRAINING = (
 _NO_TAGS = "No tag can be evaluated: each has too few examples outside the videos being scored. Label more."
 
 
+class _Notes(list[str]):
+    """Warnings that belong in the report too."""
+
+    def add(self, note: str) -> None:
+        log.warning("%s", note)
+        self.append(note)
+
+
 def evaluate(
     videos: Source,
     tags: Source | None = None,
@@ -60,7 +68,7 @@ def evaluate(
     if not names:
         raise VidtagError(f"Name at least one learner, such as {defaults.LEARNER}.")
     for name in names:
-        create(name, seed)
+        create(name, seed)  # refuses a bad name or seed
     if folds < 2:
         raise VidtagError(f"Cross-validation needs 2 folds or more, not {folds}.")
     labels = read_labels(
@@ -83,7 +91,8 @@ def _score(labels: Labels, model: Model, seed: int, resources: Resources) -> Eva
         )
     unknown = [tag for tag in labels.tags if tag_key(tag) not in learned]
     blanks = [tag for tag in shared if model.blank and tag_key(tag) == tag_key(model.blank)]
-    blanks += filter(is_blank_word, unknown if blanks else [])
+    if blanks:  # other words for the model's blank tag count as that tag
+        blanks += filter(is_blank_word, unknown)
     if unknown := [tag for tag in unknown if tag not in blanks]:
         notes.add(f"Not scored, because the model does not have them: {_listed(unknown)}.")
     if unused := [tag for tag in model.tags if tag_key(tag) not in labelled]:
@@ -92,7 +101,9 @@ def _score(labels: Labels, model: Model, seed: int, resources: Resources) -> Eva
     test = [video for video in labels.videos if video.split == "test"]
     scored = replace(labels, videos=test or labels.videos)
     dataset = gather(scored, model.feature_set(resources.weights), resources, thumbnails=True)
-    method = f"Scored the model on {count(len(dataset.bags), 'video')}{' of the test split' * bool(test)}"
+    method = f"Scored the model on {count(len(dataset.bags), 'video')}"
+    if test:
+        method += " of the test split"
     if seen := sum(bag.digest in model.trained_on for bag in dataset.bags):
         method += f", {seen:,} of them from its own training set"
         notes.add(
@@ -107,9 +118,8 @@ def _score(labels: Labels, model: Model, seed: int, resources: Resources) -> Eva
         )
     scored_rows = examples(dataset, blanks).only(shared)
     rows = np.arange(len(scored_rows.bags))
-    return _summary(
-        {model.learner: Predictions(scored_rows).add(model, rows)}, {}, [rows], seed, method, notes
-    )
+    found = {model.learner: Predictions(scored_rows).add(model, rows)}
+    return _summary(found, {}, [rows], seed, method, notes)
 
 
 def _compare(
@@ -144,9 +154,8 @@ def _compare(
 
     found, last = {learner: Predictions(scored) for learner in learners}, {}
     for learner in learners:
-        for rows, test in tqdm(
-            folds, learner, leave=False, unit="fold", disable=None if resources.progress else True
-        ):
+        bar = tqdm(folds, learner, leave=False, unit="fold", disable=None if resources.progress else True)
+        for rows, test in bar:
             part = dataset.subset(np.unique(scored.owners[rows]))
             with _muted(logging.getLogger(fit.__module__)):  # The report says once what each fold would.
                 model = fit(part, learner, seed, blank=next(iter(blanks), None), descriptions=described)
@@ -155,7 +164,7 @@ def _compare(
     return _summary(found, last, [test for _, test in folds], seed, method, notes, wanted)
 
 
-def _split(dataset: Dataset, scored: Examples, notes: "_Notes") -> tuple[list[Fold], str]:
+def _split(dataset: Dataset, scored: Examples, notes: _Notes) -> tuple[list[Fold], str]:
     """The user's split as one fold, and a sentence about it. A test video's group does not train."""
     is_test = np.array([split == "test" for split in dataset.splits])
     trains = ~np.isin(dataset.groups, dataset.groups[is_test])
@@ -192,12 +201,12 @@ def _summary(
     tested: list[np.ndarray],
     seed: int,
     method: str,
-    notes: "_Notes",
+    notes: _Notes,
     wanted: Sequence[str] = (),
 ) -> Evaluation:
-    """`found` is by learner, as is `trained`: one of its models, and the rows that that one learned from.
+    """`found` holds each learner's predictions, and `trained` its last model with the rows it learned from.
 
-    Only tags that every fold's model has are scored, so that the folds measure the same thing.
+    `tested` is the rows of each fold. Only tags that every fold's model has are scored.
     """
     dataset, rows = next(iter(found.values())).dataset, np.sort(np.concatenate(tested))
     if not len(rows):
@@ -248,11 +257,3 @@ def _muted(logger: logging.Logger) -> Iterator[None]:
         yield
     finally:
         logger.disabled = was
-
-
-class _Notes(list[str]):
-    """Warnings that belong in the report too."""
-
-    def add(self, note: str) -> None:
-        log.warning("%s", note)
-        self.append(note)

@@ -1,7 +1,7 @@
 """An evaluation as text for a terminal, as one JSON object, or as a self-contained page without scripts."""
 
 from base64 import b64encode
-from dataclasses import asdict
+from dataclasses import asdict, is_dataclass
 from math import isnan
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from vidtag.evaluation.results import Estimate, Evaluation, TagEstimate
 from vidtag.measures import MEASURES, calibration
 from vidtag.text import aligned, clock, count, json_line, printable
 
-MOST_SUSPECTS = 10
+_MOST_SUSPECTS = 10
 
 
 def render(evaluation: Evaluation, format: str) -> str:
@@ -41,19 +41,23 @@ def _range(tag: TagEstimate) -> str:
     return "" if isnan(tag.ap) else f"({tag.ap_low:.2f}-{tag.ap_high:.2f})"
 
 
+def _suspect_lines(evaluation: Evaluation) -> list[str]:
+    if not evaluation.suspects:
+        return []
+    lines = [f"Labels to recheck (by {evaluation.best.learner}, with its probabilities):"]
+    for suspect in evaluation.suspects[:_MOST_SUSPECTS]:
+        doubts = []
+        for doubt in suspect.doubts:
+            when = f" at {clock(doubt.time)}" if doubt.kind == "missing" else ""
+            doubts.append(f"{doubt.tag} may be {doubt.kind} ({doubt.probability:.2f}{when})")
+        lines.append(f"  {suspect.path}: {'; '.join(doubts)}")
+    if (more := len(evaluation.suspects) - _MOST_SUSPECTS) > 0:
+        lines.append(f"  and {more} more; --format json lists all")
+    return lines
+
+
 def _table(evaluation: Evaluation) -> str:
     best, results = evaluation.best, evaluation.results
-    suspects = [f"Labels to recheck (by {best.learner}, with its probabilities):"] * bool(evaluation.suspects)
-    for suspect in evaluation.suspects[:MOST_SUSPECTS]:
-        doubts = (
-            f"{doubt.tag} may be {doubt.kind} ({doubt.probability:.2f}"
-            + (f" at {clock(doubt.time)})" if doubt.kind == "missing" else ")")
-            for doubt in suspect.doubts
-        )
-        suspects.append(f"  {suspect.path}: {'; '.join(doubts)}")
-    if (more := len(evaluation.suspects) - MOST_SUSPECTS) > 0:
-        suspects.append(f"  and {more} more; --format json lists all")
-
     tags = [["tag", "trust", "examples", "precision", "recall", "AP (95% range)", "what would help"]]
     compared = [["AP of each tag", *(result.learner for result in results)]]
     for column in _by_trust(evaluation):
@@ -71,9 +75,9 @@ def _table(evaluation: Evaluation) -> str:
     failed = [f"  {path}: {why}" for path, why in evaluation.failed]
     sections = [
         [evaluation.method],
-        suspects,
+        _suspect_lines(evaluation),
         aligned(tags, figures=(2, 3, 4)),
-        aligned(compared) if results[1:] else [],
+        aligned(compared) if len(results) > 1 else [],
         aligned(overall),
         ["Could not be read:", *failed] if failed else [],
     ]
@@ -106,12 +110,14 @@ def _json(evaluation: Evaluation) -> str:
 
 def _plain(value: Any) -> Any:
     """Data as JSON holds it: no pictures, and null for a figure that is not defined."""
-    value = vars(value) if hasattr(value, "__dataclass_fields__") else value
+    value = vars(value) if is_dataclass(value) else value
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items() if not isinstance(item, bytes)}
     if isinstance(value, list):
         return list(map(_plain, value))
-    return str(value) if isinstance(value, Path) else None if value != value else value
+    if isinstance(value, float) and isnan(value):
+        return None
+    return str(value) if isinstance(value, Path) else value
 
 
 def _page(evaluation: Evaluation) -> str:

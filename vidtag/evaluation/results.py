@@ -8,11 +8,12 @@ from typing import Literal
 import numpy as np
 
 from vidtag.jobs.dataset import Examples
-from vidtag.measures import TagFigures, interval, measures, standard_errors, tag_figures
+from vidtag.measures import TagFigures, measures, standard_errors, tag_figures
 from vidtag.model import Model
 from vidtag.text import tag_key
+from vidtag.trust import interval
 
-CRITICAL_KEYFRAMES = 6
+_CRITICAL_KEYFRAMES = 6
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class Evaluation:
 
 
 class Predictions:
-    """What models say about examples. Each array is (examples, tags), and NaN where none has."""
+    """What models say about examples. Each array is (examples, tags); NaN where no model has scored one."""
 
     def __init__(self, dataset: Examples) -> None:
         self.dataset = dataset
@@ -167,7 +168,7 @@ class Predictions:
         """What has been learned of a tag, as Figure 2 of the relaxed-MIL paper shows it."""
         examples = np.flatnonzero(self.dataset.Y[:, column] & ~np.isnan(self.peak[:, column]))
         best = examples[np.argsort(-self.peak[examples, column], kind="stable")]
-        return [self._keyframe(row, column) for row in best[:CRITICAL_KEYFRAMES]]
+        return [self._keyframe(row, column) for row in best[:_CRITICAL_KEYFRAMES]]
 
     def _keyframe(self, row: int, column: int) -> Keyframe:
         bag, number = self.dataset.bags[row], self.keyframe[row, column]
