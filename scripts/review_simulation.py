@@ -16,9 +16,9 @@ from tables import print_heading, print_row
 
 from vidtag import features
 from vidtag.app import feeds
+from vidtag.app.fitting import Example, fit_tags, score_tag
 from vidtag.app.history import Tag
 from vidtag.app.library import Stack, Stacker
-from vidtag.app.live_model import Example, fit_tags, score_tag
 from vidtag.app.verdicts import WHOLE, Verdict
 from vidtag.extraction import Resources
 from vidtag.jobs.dataset import Dataset, gather

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from hashlib import file_digest, sha256
-from itertools import count
 from pathlib import Path
 
 from vidtag.errors import VidtagError
@@ -22,7 +21,7 @@ log = logging.getLogger(__name__)
 _HOST = sha256(platform.node().encode()).hexdigest()[:8]
 _DRAFT = re.compile(rf"\.vidtag-(?:{_HOST}-(?P<pid>\d{{1,9}})-)?[-0-9a-f]+\.tmp")
 _ATTRIBUTE = "user.vidtag.written"
-_ABANDONED_SECONDS = 24 * 3600  # for a draft whose writer cannot be asked after
+_ABANDONED_SECONDS = 24 * 3600  # for a draft whose process cannot be looked up
 # Folders, such as a Photos library, in which only their application may write.
 _BUNDLES = re.compile(
     r".+\.((photos?|migratedphoto|ap|imovie|tv|music|lr)library|fcpbundle|theater|lrdata|cocatalog)",
@@ -105,7 +104,7 @@ def is_stream(path: Path) -> bool:
 
 
 def is_read_only(path: Path) -> bool:
-    """Renaming over such a file would succeed, as would anything that root does, against its owner's wish."""
+    """By its mode too, since root can write to any file, and anyone can rename another over it."""
     return not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))
 
 
@@ -121,6 +120,16 @@ def replacing(path: Path, *, like: Path | None = None) -> Iterator[Path]:
         yield draft
         _copy_permissions(draft, target, like)
         draft.replace(target)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a new or replaced file's name outlast a power cut. Only POSIX can."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager
@@ -198,12 +207,20 @@ def _back_up(target: Path, spare: Path) -> None:
     log.info("Kept the previous %s as %s.", spare.stem, spare)
 
 
-def _keep(path: Path) -> None:
-    for number in count(1):
+def reserve_kept_name(path: Path) -> Path:
+    """The first free `NAME.kept-N.EXT`. It is made empty, so that no other run takes it."""
+    number = 1
+    while True:
         kept = path.with_name(f"{shortened(path.stem)}.kept-{number}{path.suffix[:20]}")
-        with suppress(FileExistsError):
-            kept.touch(0o600, exist_ok=False)  # claims the name against other runs
-            break
+        try:
+            kept.touch(0o600, exist_ok=False)
+            return kept
+        except FileExistsError:
+            number += 1
+
+
+def _keep(path: Path) -> None:
+    kept = reserve_kept_name(path)
     path.replace(kept)
     log.warning("Kept %r as %r: it may hold work that is not vidtag's.", path.name, str(kept))
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from vidtag import features
 from vidtag.app.feeds import choose, span_of
+from vidtag.app.fitting import score_tag
 from vidtag.app.groups import find_groups
 from vidtag.app.history import Tag
 from vidtag.app.library import Stacker
-from vidtag.app.live_model import score_tag
 from vidtag.app.verdicts import Verdict
 from vidtag.bags import Bag, Timeline, Track
 from vidtag.labels import LabelledVideo
@@ -75,5 +75,5 @@ def test_a_large_library_still_yields_its_rare_examples_and_its_groups():
     scores, _ = score_tag(Tag("rare"), examples, stack, FEATURES)
     assert (scores == 0).any()
     assert sorted(stack.owners[np.argsort(-scores)[:15]]) == [0, 1, 2, *(3 + number for number in rare)]
-    kinds = stack.looks[:, ::96].argmax(axis=1)
+    kinds = stack.vectors[:, ::96].argmax(axis=1)
     assert all(len(set(kinds[group.keyframes]) - {3}) <= 1 for group in find_groups(stack, None))

@@ -78,13 +78,8 @@ def test_a_brought_table_is_not_touched_and_keeps_its_groups_and_splits():
     labels = read_labels("videos", "tags.csv")
     a, b, c, d = labels.videos
     assert [(v.group, v.split) for v in (a, b, c)] == [("g1", "train"), ("g1", "train"), ("g2", "test")]
-    assert (a.tags, b.tags, d.tags, c.has("hound"), c.has("owl")) == (
-        ("hound",),
-        ("hound",),
-        ("owl",),
-        False,
-        None,
-    )
+    assert (a.tags, b.tags, d.tags) == (("hound",), ("hound",), ("owl",))
+    assert (c.has("hound"), c.has("owl")) == (False, None)
     assert "dog" not in labels.tags
 
 
@@ -169,6 +164,20 @@ def test_an_answer_that_could_not_be_written_does_not_count():
     assert list(trained_on()) == ["a.mp4", "c.mp4"]
 
 
+def test_answers_go_on_once_a_spreadsheet_that_saved_an_older_copy_lets_go_of_it():
+    labelling, table = opened(), Path("tags.csv")
+    say(labelling, "a.mp4", "cat", True)
+    older = table.read_text()
+    say(labelling, "b.mp4", "cat", True)
+    table.write_text(older)
+    table.chmod(0o444)
+    with pytest.raises(NotSaved):
+        say(labelling, "c.mp4", "cat", True)
+    table.chmod(0o644)
+    say(labelling, "c.mp4", "cat", True)
+    assert list(trained_on()) == ["a.mp4", "b.mp4", "c.mp4"]
+
+
 def test_undo_outlasts_a_restart_and_a_half_written_history():
     labelling = opened()
     say(labelling, "a.mp4", "cat", True)
@@ -193,7 +202,7 @@ def test_answers_follow_renamed_and_swapped_videos_but_not_a_copied_row():
     video("a.mp4").rename(video("new.mp4"))
     now = {"a.mp4": "new.mp4", "b.mp4": "c.mp4", "c.mp4": "b.mp4", "d.mp4": "d.mp4"}
     labelling = opened()
-    labelling.refresh({f"digest of {old!r}": [video(new)] for old, new in now.items()})
+    labelling.follow_videos({f"digest of {old!r}": [video(new)] for old, new in now.items()})
     assert trained_on() == {"new.mp4": "cat", "c.mp4": "dog", "b.mp4": "owl", "d.mp4": "owl"}
     assert [labelling.undo() for _ in range(3)][-1] == "yes for “cat” in a.mp4"
     assert trained_on() == {"d.mp4": "owl"}
@@ -202,11 +211,11 @@ def test_answers_follow_renamed_and_swapped_videos_but_not_a_copied_row():
 def test_brought_labels_follow_a_renamed_video():
     Path("tags.csv").write_text(BROUGHT)
     labelling = opened()
-    labelling.refresh({"one": [video("a.mp4")]})
+    labelling.follow_videos({"one": [video("a.mp4")]})
     labelling.add("owl")
     video("a.mp4").rename(video("new.mp4"))
     labelling = opened()
-    labelling.refresh({"one": [video("new.mp4")]})
+    labelling.follow_videos({"one": [video("new.mp4")]})
     assert labelling.said.videos[video("new.mp4")].tags == ("cat", "dog")
     assert "a.mp4 to new.mp4" in labelling.notices["renamed"]
 
@@ -217,6 +226,12 @@ def test_a_second_folder_keeps_the_first_ones_labels():
     Path("second").mkdir()
     Path("second/e.mp4").touch()
     assert [path.stem for path in opened("tags.csv", "second").said.videos] == ["a", "b", "c", "d"]
+
+
+def test_a_brought_range_beyond_the_videos_end_does_not_spoil_the_answers():
+    Path("tags.csv").write_text("file,tag,start,end\na.mp4,cat,100,120\n")
+    say(opened(), "a.mp4", "cat", True, (1, 2))
+    assert opened().said.verdict(video("a.mp4"), "cat").ranges == ((1, 2, True), (10, 10, True))
 
 
 def test_merging_keeps_every_yes():

@@ -174,7 +174,7 @@ def test_one_video_its_ranges_and_managing_tags(library, review, new_page):
 
     page.locator("aside").get_by_text("violet").click()
     page.get_by_role("link", name="Settings").click()
-    expect(page.get_by_text("Only just out")).to_be_visible()
+    expect(page.get_by_text("Nearest below the threshold")).to_be_visible()
     page.get_by_label("Threshold").fill("0.01")
     expect(page.locator(".setting [role=status]")).to_contain_text(" in, 0 out")
     page.get_by_role("button", name="Use this threshold").click()

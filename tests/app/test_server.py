@@ -1,5 +1,6 @@
 """Who gets in, what is served, and what becomes of a model that was there before."""
 
+import shlex
 import shutil
 import sys
 import time
@@ -71,7 +72,6 @@ def test_only_the_owner_gets_in_and_only_to_the_library(library, review, monkeyp
     assert server.request(f"/media/{digest}/frame/0").data.startswith(b"\xff\xd8")
     (library / "blue-red.mp4").write_bytes(b"no longer a video")
     assert server.request(f"/media/{digest}/frame/1").status == 400
-    assert server.request(f"/api/preview?video={digest}").status in (200, 400)
     assert server.request(f"/media/{digest}/preview").status == 400
     server.answer("red", True, "blue-red.mp4")
     server.settled()
@@ -145,3 +145,27 @@ def test_labels_are_found_from_inside_the_folder_and_in_folders_that_were_traine
     monkeypatch.chdir("sorted")
     package.train("by colour", features="classic").save()
     assert [tag["yes"] for tag in review("by colour").settled()["tags"]] == [3] * 4
+
+
+@pytest.mark.parametrize("brought", ["table", "folders"])
+def test_the_train_command_under_export_learns_the_labels_of_the_app(brought, library, review):
+    videos = sorted(library.glob("*.mp4"))
+    if brought == "table":
+        rows = (f"{video.name},{video.stem.replace('-', ',')}" for video in videos[1:])
+        Path("tags.csv").write_text("\n".join(["file,tags,first", *rows]))
+        labels = ["--tag-column", "first"]
+    else:
+        for video in videos[1:]:
+            Path("sorted", colour := video.stem.split("-")[1]).mkdir(parents=True, exist_ok=True)
+            shutil.move(video, Path("sorted", colour))
+        videos, labels = videos[:1], ["--labels", "sorted"]
+    server = review(*videos, *labels, "--features", "classic")
+    server.settled()
+    server.answer("green", True, videos[0].name)
+    server.post("describe", tag="red", value="a red wall")
+    server.settled()
+    _, *arguments = shlex.split(server.get("exports")["train"])
+    vidtag(*arguments, "-o", "again.vidtag")
+    again, own = package.load("again.vidtag").trained_on, package.load().trained_on
+    assert len(own) == 12
+    assert {video: again[video]["tags"] for video in again} == {video: own[video]["tags"] for video in own}

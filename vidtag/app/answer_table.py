@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 
 from vidtag.cells import csv_line, join_tags, protect, restore
 from vidtag.errors import VidtagError
-from vidtag.files import is_read_only, replacing
+from vidtag.files import is_read_only, replacing, sync_folder
 from vidtag.labels import Statement
 from vidtag.labels.matching import VideoIndex
 from vidtag.labels.sheets import Sheet, file_sheets, read_bytes
@@ -25,8 +25,9 @@ from vidtag.labels.table import ColumnOptions, read_table
 from vidtag.text import tag_key
 
 _COLUMNS = ("file", "tag", "present", "start", "end", "was", "digest")
+_NEEDED = {"file", "tag", "present"}
 _REVISION = re.compile(r"revision (\d{1,9})")
-_WORDS = {True: "yes", False: "no", "?": "?"}
+_WORDS = {True: "yes", False: "no", None: "?", "?": "?"}
 _SETTLED_SECONDS = 0.3  # a spreadsheet may be halfway through saving
 
 
@@ -37,6 +38,16 @@ class Answer(NamedTuple):
     start: float | None = None
     end: float | None = None
     was: bool | Literal["?"] | None = None
+    """What those labels said at the time. None if there are none."""
+
+
+class _Stamp(NamedTuple):
+    modified_ns: int
+    size: int
+    inode: int
+
+
+_UNREAD = _Stamp(-1, -1, -1)
 
 
 @dataclass(eq=False)
@@ -67,19 +78,9 @@ def holds_answers(path: Path) -> bool:
 
 def _sheet(path: Path) -> Sheet | None:
     for sheet in file_sheets(read_bytes(path)):
-        if sheet.name is None and sheet.rows and set(map(tag_key, sheet.rows[0].cells)) >= {*_COLUMNS[:3]}:
+        if sheet.name is None and sheet.rows and set(map(tag_key, sheet.rows[0].cells)) >= _NEEDED:
             return sheet
     return None
-
-
-def sync_folder(folder: Path) -> None:
-    """Make a new or replaced file's name outlast a power cut. Only POSIX can."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 class AnswerTable:
@@ -94,9 +95,9 @@ class AnswerTable:
         self.revision: int | None = None
         self._header: list[str] = []
         self._separator = ","
-        self._rows: dict[_Row, None] = {}
+        self._rows: dict[_Row, None] = {}  # an ordered set
         self._by_pair: dict[tuple[Path, str], list[_Row]] = defaultdict(list)
-        self._stamp: tuple[int, ...] | None = None
+        self._stamp: _Stamp | None = None
         self._complete_header()
 
     def is_outdated(self) -> bool:
@@ -105,11 +106,8 @@ class AnswerTable:
 
     def load(self, index: Callable[[], VideoIndex], follow: Callable[[Path, str], Path]) -> None:
         """`follow(video, digest)` says where a video is now. The rows of those that moved are rewritten."""
-        while (stamp := self._current_stamp()) != self._stamp and stamp:
-            if not 0 <= time.time() - stamp[0] / 1e9 < _SETTLED_SECONDS:
-                break
-            time.sleep(_SETTLED_SECONDS / 3)
-        if not stamp or not stamp[1]:
+        stamp = self._settled_stamp()
+        if not stamp or not stamp.size:
             self._stamp = stamp
             return
         if (sheet := _sheet(self.path)) is None:
@@ -138,7 +136,7 @@ class AnswerTable:
 
     def forget(self) -> None:
         """Drop whatever has not been saved, at the next `load`."""
-        self._stamp = ()
+        self._stamp = _UNREAD
         if not self.path.exists():
             self._rows.clear()
             self._by_pair.clear()
@@ -179,7 +177,10 @@ class AnswerTable:
         )
 
     def put(self, video: Path, digest: str, tag: str, answers: Sequence[Answer]) -> None:
-        """Replace the rows about a video and a tag. A person's own cells are never deleted."""
+        """Replace the rows about a video and a tag, keeping the cells in the person's own columns.
+
+        An answer takes over the row with its times, or else one that is left, or else gets a new one.
+        """
         old = self._by_pair.pop((video, tag_key(tag)), [])
         spare = {row.statement.span if row.statement else row: row for row in old}
         spans = [None if a.start is None or a.end is None else (a.start, a.end) for a in answers]
@@ -191,7 +192,7 @@ class AnswerTable:
             row.statement = before._replace(tags=(tag,), present=answer.present, span=span, was=answer.was)
             times = [f"{time:.3f}".rstrip("0").rstrip(".") for time in span] if span else ["", ""]
             self._fill(row, tag=protect(join_tags([tag])), start=times[0], end=times[1], digest=digest)
-            self._fill(row, present=_WORDS["?" if answer.present is None else answer.present])
+            self._fill(row, present=_WORDS[answer.present])
             self._fill(row, file=self.name_of(video), was="" if answer.was is None else _WORDS[answer.was])
             self._rows[row] = None
             self._by_pair[video, tag_key(tag)].append(row)
@@ -234,7 +235,7 @@ class AnswerTable:
             if len(statements) > 1:
                 self._fill(part, tag=protect(join_tags(statement.tags)))
             if not part.cells.get(self._columns["present"]):
-                self._fill(part, present=_WORDS["?" if statement.present is None else statement.present])
+                self._fill(part, present=_WORDS[statement.present])
             self._by_pair[statement.path, tag_key(statement.tags[0])].append(part)
             yield part
 
@@ -247,9 +248,19 @@ class AnswerTable:
         self._header += missing
         self._columns = {name: (names + missing).index(name) for name in (*_COLUMNS, "revision")}
 
-    def _current_stamp(self) -> tuple[int, ...] | None:
+    def _settled_stamp(self) -> _Stamp | None:
+        """Waits while someone else's write is very recent."""
+        while True:
+            stamp = self._current_stamp()
+            if not stamp or stamp == self._stamp:
+                return stamp
+            if not 0 <= time.time() - stamp.modified_ns / 1e9 < _SETTLED_SECONDS:
+                return stamp
+            time.sleep(_SETTLED_SECONDS / 3)
+
+    def _current_stamp(self) -> _Stamp | None:
         try:
             status = self.path.stat()
         except FileNotFoundError:
             return None
-        return status.st_mtime_ns, status.st_size, status.st_ino
+        return _Stamp(status.st_mtime_ns, status.st_size, status.st_ino)

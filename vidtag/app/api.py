@@ -1,7 +1,6 @@
 """The app's addresses. A video is named only by its digest, so no request can name a file."""
 
 import json
-import math
 from collections.abc import Awaitable, Callable
 from functools import lru_cache
 from importlib.resources import files
@@ -16,21 +15,20 @@ from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from vidtag import export
-from vidtag.app import grids, views
+from vidtag.app import exports, grids, views
 from vidtag.app.decoding import preview_span
 from vidtag.app.labelling import NotSaved, Reply
 from vidtag.app.library import Video
 from vidtag.app.session import Session
-from vidtag.app.verdicts import WHOLE, Span
+from vidtag.app.verdicts import WHOLE, Span, clamped
 from vidtag.errors import VideoError, VidtagError
 from vidtag.extraction import thumbnails
-from vidtag.model import Model
-from vidtag.text import count, printable
+from vidtag.text import printable
 
 _TYPES = {".js": "text/javascript", ".css": "text/css"}
 _FEEDS = ("suggested", "likely", "borderline", "random", "disagrees", "answered")
 _LARGEST_REQUEST = 1 << 20
-_KEEP = {"Cache-Control": "private, max-age=86400"}
+_CACHED = {"Cache-Control": "private, max-age=86400"}
 
 
 def application(session: Session) -> Starlette:
@@ -135,7 +133,7 @@ class _Api:
             case "groups":
                 return grids.groups(session)
             case "exports":
-                return views.exports(session)
+                return exports.offer(session)
             case "videos":
                 return grids.videos(session, given.text("name", ""), tag, int(given.number("count", 48)))
             case "video":
@@ -192,9 +190,9 @@ class _Api:
             raise HTTPException(404)
         small = self._thumbnails(digest) if size == "thumbnail" else ()
         if len(small) == len(times):
-            return Response(small[keyframe], headers=_KEEP, media_type="image/jpeg")
+            return Response(small[keyframe], headers=_CACHED, media_type="image/jpeg")
         jpeg = self._session.decoder.picture(self._file(video), float(times[keyframe]))
-        return Response(jpeg, headers=_KEEP, media_type="image/jpeg")
+        return Response(jpeg, headers=_CACHED, media_type="image/jpeg")
 
     def file(self, request: Request) -> Response:
         video = self._video(request.path_params["video"])
@@ -212,35 +210,14 @@ class _Api:
     def export(self, request: Request) -> Response:
         if (format := request.query_params.get("format", "")) not in export.FORMATS:
             raise HTTPException(404)
-        model, videos = self._tagged(thumbnails=format == "html")
-        context = export.Context(model.tags, list(model.thresholds.values()), None, model.trained_on)
         name = f"vidtag-{format}{export.FORMATS[format].extension}"
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-        return Response(export.to_bytes(format, videos, context), 200, headers, "application/octet-stream")
+        return Response(exports.download(self._session, format), 200, headers, "application/octet-stream")
 
     def _write_sidecars(self, kind: str) -> str:
         if kind not in export.SIDECARS:
             raise HTTPException(404)
-        written, failures = 0, []
-        for video in self._tagged()[1]:
-            try:
-                export.write_sidecar(kind, video)
-                written += video.result.status != "error"
-            except (VidtagError, OSError) as error:
-                failures.append(error)
-        failed = f" {len(failures):,} could not be written: {failures[0]}" if failures else ""
-        return printable(f"Updated the {kind.upper()} sidecars of {count(written, 'video')}.{failed}")
-
-    def _tagged(self, *, thumbnails: bool = False) -> tuple[Model, Any]:
-        """What `vidtag tag` would give."""
-        session, library = self._session, self._session.library
-        if library.is_reading or library.problem:
-            raise VidtagError(library.problem or "The videos are still being read. Export when that is done.")
-        said, fit = session.labelling.said, session.live.current(patience=math.inf)
-        if (model := fit.model) is None or fit.said.version < said.version:
-            raise VidtagError(session.live.problem or "There is nothing to export yet. Teach a tag first.")
-        paths = sorted([*(path for video in library.stack.videos for path in video.paths), *library.unread])
-        return model, model.tag_videos(paths, library.resources, thumbnails=thumbnails)
+        return exports.write_sidecars(self._session, kind)
 
     def _video(self, digest: str) -> Video:
         if video := self._session.library.stack.by_digest.get(digest):
@@ -270,7 +247,7 @@ def _span(times: list, video: Video) -> Span:
     """No times mean the whole video."""
     if not times:
         return WHOLE
-    start, end = round(_number(times[0]), 3), min(round(_number(times[-1]), 3), video.bag.duration)
+    start, end = round(_number(times[0]), 3), round(_number(times[-1]), 3)
     if start > end:
-        raise VidtagError("A range must end after it starts, and start within the video.")
-    return start, end
+        raise VidtagError("A range must end after it starts.")
+    return clamped((start, end), video.bag.duration)

@@ -69,6 +69,7 @@ class Decoder:
         self._folder.cleanup()
 
     def _run(self, function: str, _version: Stamp, path: Path, *arguments: object) -> Any:
+        """`_version` only makes the cache miss once the file has changed."""
         return self._pictures.run(f"{__name__}:{function}", path, *arguments)
 
     def _write(self, path: Path, target: Path, span: Span | None) -> None:
@@ -92,9 +93,8 @@ def jpeg_at(path: Path, time: float) -> bytes:
 
     with explained(), watched():
         ((_, picture),) = frames_at(path, [time], _SHORT_SIDE)
-        return cv2.imencode(".jpg", without_bars(picture)[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[
-            1
-        ].tobytes()
+        _, jpeg = cv2.imencode(".jpg", without_bars(picture)[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
+        return jpeg.tobytes()
 
 
 def media_type(path: Path) -> str | None:

@@ -22,7 +22,7 @@ class Group(NamedTuple):
 
 def find_groups(stack: Stack, vocabulary: tuple[list[str], np.ndarray] | None) -> list[Group]:
     """k-means on keyframes. Groups that fill whole videos come before those of stray frames."""
-    rng, vectors = np.random.default_rng(0), stack.looks
+    rng, vectors = np.random.default_rng(0), stack.vectors
     sample = vectors[np.sort(rng.permutation(len(vectors))[:_SAMPLE])]
     mean = sample.mean(axis=0) * (1 - 1 / len(sample))  # leaves a lone keyframe its direction
     points = unit(sample - mean)

@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from vidtag.app.answer_table import Answer, sync_folder
+from vidtag.app.answer_table import Answer
+from vidtag.files import sync_folder
 from vidtag.text import json_line, tag_key
 
 
@@ -21,7 +22,11 @@ class Tag(NamedTuple):
     threshold: float | None = None
     """None leaves it to the model."""
     inherits: Sequence[str] = ()
-    """Its names among `History.inherited`."""
+    """The names that it has in `History.inherited`, which renaming and merging do not rewrite."""
+
+
+TagEdit = tuple[Tag | None, Tag | None]
+"""A tag before and after. None where the history does not hold it."""
 
 
 class Edit(NamedTuple):
@@ -39,14 +44,24 @@ class Change(NamedTuple):
 
     title: str
     edits: list[Edit]
-    tags: list[tuple[Tag | None, Tag | None]]
-    """Each before and after."""
+    tags: list[TagEdit]
     kind: Literal["do", "undo", "redo"] = "do"
     revision: int = 0
 
     def reversed(self, kind: Literal["undo", "redo"]) -> Self:
         edits = [edit._replace(before=edit.after, after=edit.before) for edit in self.edits[::-1]]
         return self._replace(edits=edits, tags=[(new, old) for old, new in self.tags[::-1]], kind=kind)
+
+    @classmethod
+    def from_json(cls, fields: list) -> Self:
+        title, edits, tags, kind, revision = fields
+        edits = [
+            Edit(file, digest, tag, [Answer(*each) for each in before], [Answer(*each) for each in after])
+            for file, digest, tag, before, after in edits
+        ]
+        return cls(
+            title, edits, [(old and Tag(*old), new and Tag(*new)) for old, new in tags], kind, revision
+        )
 
 
 class History:
@@ -96,19 +111,10 @@ class History:
         self.inherited |= record.get("inherited", {})
         self.features = record.get("features", self.features)
         self.models.update(record.get("models", ()))
-        if "change" not in record:
-            return
-        title, edits, tags, kind, revision = record["change"]
-        change = Change(
-            title,
-            [
-                Edit(f, d, t, [Answer(*a) for a in old], [Answer(*a) for a in new])
-                for f, d, t, old, new in edits
-            ],
-            [(old and Tag(*old), new and Tag(*new)) for old, new in tags],
-            kind,
-            revision,
-        )
+        if "change" in record:
+            self._take_change(Change.from_json(record["change"]))
+
+    def _take_change(self, change: Change) -> None:
         self.changes.append(change)
         self.named.update((edit.file, edit.digest) for edit in change.edits)
         for old, new in change.tags:
@@ -116,9 +122,12 @@ class History:
                 self.tags.pop(tag_key(old.name), None)
             if new:
                 self.tags[tag_key(new.name)] = new
-        if kind == "undo":
+        if change.kind == "undo":
             del self.undoable[-1:]
             self.redoable.append(change)
+        elif change.kind == "redo":
+            del self.redoable[-1:]
+            self.undoable.append(change)
         else:
-            del self.redoable[-1 if kind == "redo" else 0 :]
+            self.redoable.clear()
             self.undoable.append(change)

@@ -13,6 +13,7 @@ import numpy as np
 
 from vidtag.app.answer_table import real_path
 from vidtag.bags import Bag
+from vidtag.decision.moments import moment_at
 from vidtag.errors import VidtagError
 from vidtag.extraction import Resources, extract, stored
 from vidtag.extraction.cache import stamp_of
@@ -60,12 +61,21 @@ class Stack:
         return {path: video for video in self.videos for path in video.real_paths}
 
     @property
-    def looks(self) -> np.ndarray:
-        """The track by which pictures count as alike."""
-        return list(self.tracks.values())[-1]
+    def main_track(self) -> str:
+        """The one by which pictures count as alike."""
+        return list(self.tracks)[-1]
+
+    @property
+    def vectors(self) -> np.ndarray:
+        return self.tracks[self.main_track]
 
     def keyframes(self, video: Video) -> slice:
         return slice(self.offsets[video.number], self.offsets[video.number + 1])
+
+    def keyframe_at(self, video: Video, seconds: float) -> int:
+        timeline = video.bag.keyframes
+        span = moment_at(timeline.spans[:, 0], np.array(seconds))
+        return int(self.offsets[video.number] + timeline.rows[span])
 
 
 class Stacker:
@@ -119,8 +129,10 @@ class Library:
         """Labelled videos that are not under review. They are learned from, but never served."""
         self.unread: dict[Path, str] = {}
         self.found = self.done = 0
-        self.is_reading = self.is_loading = self.lacks_labelled = True
-        """Reading begins by loading what is in the store, and then takes the labelled videos."""
+        # Reading has three stages, and each flag is true until its own has ended.
+        self.is_loading = True  # what the store has
+        self.lacks_labelled = True  # then the labelled videos
+        self.is_reading = True  # then the rest
         self.problem: str | None = None
         self._labelled, self._on_change = labelled, on_change
         self._starting = threading.Lock()
@@ -157,23 +169,25 @@ class Library:
 
     def _read_all(self, found: Sequence[Path]) -> None:
         """A video is shown as soon as its pictures are known, which another command may have stored."""
-        stacker, seen, unseen = Stacker(self.features), list[Path](), list[Path]()
+        stacker, shown, unread = Stacker(self.features), list[Path](), list[Path]()
         pictures = self.features.only(stacker.names)
         self.found, self.done, self.unread = len(found), 0, {}
         for start in range(0, len(found), _BATCH):
             batch = found[start : start + _BATCH]
             for path, bag in zip(batch, stored(batch, pictures), strict=True):
-                (seen if bag else unseen).append(path)
                 if bag:
+                    shown.append(path)
                     stacker.add(path, bag)
+                else:
+                    unread.append(path)
             if len(self.stack.videos) <= start:  # when looking again, the old stack serves meanwhile
                 self.stack = stacker.stack()
         self.stack = stacker.stack()
-        if pictures.names == self.features.names:
-            self.done, seen = len(seen), []
+        if pictures.names == self.features.names:  # no other track is needed
+            self.done, shown = len(shown), []
 
-        unseen.sort(key=lambda path: stamp.size if (stamp := stamp_of(path)) else 0)  # most videos soonest
-        labelled, waiting = set(self._labelled()), {path: real_path(path) for path in unseen + seen}
+        unread.sort(key=lambda path: stamp.size if (stamp := stamp_of(path)) else 0)  # small files first
+        labelled, waiting = set(self._labelled()), {path: real_path(path) for path in unread + shown}
         others = labelled - self.stack.by_path.keys() - set(waiting.values())
         outside = sorted(path for path in others if path.is_file())
         bags = zip(outside, extract(outside, self.features, self.resources), strict=True)
@@ -194,4 +208,5 @@ class Library:
                 stacker.add(path, bag)
             if len(self.stack.videos) < _BATCH or time.monotonic() - published > _PUBLISH_SECONDS:
                 self.stack, published = stacker.stack(), time.monotonic()
-        self.stack = stacker.stack() if paths else self.stack
+        if paths:
+            self.stack = stacker.stack()

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Collection, Mapping, Sequence
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,11 @@ from vidtag.bags import Bag
 from vidtag.extraction.cache import Cache
 from vidtag.extraction.settings import Recipe
 from vidtag.features import CLASSIC, FeatureSet, choose
+from vidtag.files import reserve_kept_name
 from vidtag.labels import LabelledVideo, TimeRange
 from vidtag.model import Model, load
 from vidtag.store import hash_files
-from vidtag.text import count as counted
+from vidtag.text import count
 
 
 class ModelKeeper:
@@ -28,15 +28,18 @@ class ModelKeeper:
 
     def __init__(self, path: Path, labelling: Labelling) -> None:
         model_file.check_target(path)
-        self.path = self.target = path
+        self.path = path
+        self.target = path
+        """Where the app's model is saved: `path`, unless the person's model has to stay."""
         self.found = load(path) if path.exists() and path.stat().st_size else None
         """The model that was there at the start."""
         self.spec: str | None = None
+        """The features, as `--features` names them. None for the default ones."""
         self.saved: Model | None = None
         self.notice: str | None = None
         self._labelling = labelling
         self._has_looked = False
-        self._revision = labelling.history.revision
+        self._first_revision = labelling.history.revision
         self._bags: dict[str, Bag | None] = {}
 
     def choose_features(self, spec: str | None, weights: Path | None) -> FeatureSet:
@@ -52,43 +55,34 @@ class ModelKeeper:
         self, labelled: Collection[str], bags: Mapping[str, Bag], features: FeatureSet
     ) -> list[tuple[LabelledVideo, Bag]]:
         """Examples from the person's model. `labelled` and `bags` go by digest."""
-        labelling, found = self._labelling, self.found
-        if found and not self._has_looked and self._is_theirs(self.path):
-            known = {*labelled, *labelling.history.inherited}
-            if found.trained_on and known.isdisjoint(found.trained_on):
-                tags = [Tag(name, found.descriptions.get(name, "")) for name in found.tags]
-                labelling.inherit(f"Took the tags of {self.path.name}", tags, found.trained_on)
-                self._revision = labelling.history.revision
-        self._has_looked = True
-        tags = [tag for tag in labelling.said.tags.values() if tag.inherits]
-        labels = labelling.history.inherited if tags else {}
+        if not self._has_looked:
+            self._take_tags(labelled)
+            self._has_looked = True
+        tags = self._inheriting_tags()
+        labels = self._labelling.history.inherited if tags else {}
         if new := [digest for digest in labels if digest not in self._bags]:
-            held = Cache(Recipe(features)).get(new)
-            usable = [each and set(features.keyframe_names).isdisjoint(each.missing) for each in held]
-            self._bags |= {
-                d: each.bag if each and ok else None for d, each, ok in zip(new, held, usable, strict=True)
-            }
+            for digest, held in zip(new, Cache(Recipe(features)).get(new), strict=True):
+                has_pictures = held and set(features.keyframe_names).isdisjoint(held.missing)
+                self._bags[digest] = held.bag if held and has_pictures else None
         pairs = ((digest, bags.get(digest) or self._bags[digest]) for digest in labels)
         return [(_labelled(digest, labels[digest], tags), bag) for digest, bag in pairs if bag]
 
     def save(self, model: Model) -> None:
         history, target = self._labelling.history, self.path
-        if history.revision == (self._revision if self._is_theirs(target) else 0):
-            return
-        lacking = self._videos_of(target) - model.trained_on.keys() - model.held_back.keys()
-        wanted = (
-            history.inherited.keys() if any(t.inherits for t in self._labelling.said.tags.values()) else ()
-        )
-        if lacking and (self._is_theirs(target) or not lacking.isdisjoint(wanted)):
+        is_theirs = self._is_theirs(target)
+        if history.revision == (self._first_revision if is_theirs else 0):
+            return  # nothing has been changed in the app
+        lacking = _videos_of(target) - model.trained_on.keys() - model.held_back.keys()
+        lacks_inherited = self._inheriting_tags() and not lacking.isdisjoint(history.inherited)
+        if (lacking and is_theirs) or lacks_inherited:
             target = self.path.with_suffix(f".review{self.path.suffix}")
             self.notice = (
-                f"{self.path} was trained on {counted(len(lacking), 'video')} that cannot be learned from "
+                f"{self.path} was trained on {count(len(lacking), 'video')} that cannot be learned from "
                 f"here, so it stays, and this model is saved as {target}. For one model of both, review "
                 "those videos too, with their labels."
             )
         if self._is_theirs(target):
-            names = (target.with_suffix(f".kept-{number}{target.suffix}") for number in count(1))
-            shutil.copy2(target, copy := next(name for name in names if not name.exists()))
+            copy = shutil.copy2(target, reserve_kept_name(target))
             if target == self.path:
                 self.notice = (
                     f"{target} now learns from your answers. The model that was there is kept as {copy}."
@@ -97,11 +91,29 @@ class ModelKeeper:
         self._labelling.note_model(hash_files([target]), self.spec)
         self.target, self.saved = target, model
 
+    def _take_tags(self, labelled: Collection[str]) -> None:
+        """Take on the tags and labels of the person's model, if none of its videos is labelled here."""
+        labelling, found = self._labelling, self.found
+        if not (found and found.trained_on and self._is_theirs(self.path)):
+            return
+        if {*labelled, *labelling.history.inherited}.isdisjoint(found.trained_on):
+            tags = [Tag(name, found.descriptions.get(name, "")) for name in found.tags]
+            labelling.inherit(f"Took the tags of {self.path.name}", tags, found.trained_on)
+            self._first_revision = labelling.history.revision
+
+    def _inheriting_tags(self) -> list[Tag]:
+        return [tag for tag in self._labelling.said.tags.values() if tag.inherits]
+
     def _is_theirs(self, path: Path) -> bool:
         return path.exists() and hash_files([path]) not in self._labelling.history.models
 
-    def _videos_of(self, path: Path) -> set[str]:
-        return set(model_file.read(path)[1]["trained_on"]) if path.exists() and path.stat().st_size else set()
+
+def _videos_of(path: Path) -> set[str]:
+    """The digests of the videos that the model in this file was trained on."""
+    if not path.exists() or not path.stat().st_size:
+        return set()
+    _, facts, _ = model_file.read(path)
+    return set(facts["trained_on"])
 
 
 def _labelled(digest: str, said: Mapping[str, Any], tags: Sequence[Tag]) -> LabelledVideo:
@@ -113,5 +125,5 @@ def _labelled(digest: str, said: Mapping[str, Any], tags: Sequence[Tag]) -> Labe
     ranges = tuple(TimeRange(now[old], *rest) for old, *rest in said.get("ranges", ()) if old in now)
     group = None if said.get("group") is None else f"group {said['group']} of the first model"
     return LabelledVideo(
-        Path(digest), tuple(sorted(has)), group, None, False, frozenset(lacks), ranges=ranges
+        Path(digest), tuple(sorted(has)), group, complete=False, denied=frozenset(lacks), ranges=ranges
     )

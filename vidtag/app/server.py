@@ -35,7 +35,7 @@ class OwnerOnly:
         self.ticket: str | None = secrets.token_urlsafe(24)
         """Works once. It goes on the browser's command line, which other users of the machine can read."""
         self._app, self._cookie = app, f"vidtag-{port}"
-        self._hosts = {name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")}
+        self._hosts = {name if port == 80 else f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)

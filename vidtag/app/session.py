@@ -26,7 +26,7 @@ from vidtag.labels import answers_file, read_labels
 from vidtag.labels.table import ColumnOptions
 from vidtag.model import load
 
-TABLE = "tags.csv"
+_TABLE = "tags.csv"
 _RESCAN_SECONDS = 2
 
 
@@ -68,14 +68,12 @@ class Session:
         with self._groups_lock:
             stack, encoder = self.library.stack, self.features.words
             if stack is not self._groups[0] and stack.videos:
-                self._groups = (
-                    stack,
-                    find_groups(stack, words.vocabulary(encoder) if encoder else None),
-                )
+                vocabulary = words.vocabulary(encoder) if encoder else None
+                self._groups = stack, find_groups(stack, vocabulary)
             return self._groups
 
     def _videos_changed(self) -> None:
-        self.labelling.refresh(self.library.places())
+        self.labelling.follow_videos(self.library.places())
         self.live.notify()
 
     def _load_words(self) -> None:
@@ -121,12 +119,13 @@ def open_session(
 
 
 def _find_labels(paths: Sequence[Path], model: Path) -> Path:
-    """The same from whichever folder near the videos the command is run, and however they are spelled."""
+    """The default of `--labels`. It is the same whether the command is run in the videos' folder or above."""
     folders = [path if path.is_dir() else path.parent for path in paths[:100]]
-    tables = [folder / TABLE for folder in (Path(), *folders)]
-    above = (Path(os.path.relpath(folder.resolve().parent / TABLE)) for folder in folders[:1])
-    reviewed = [table for table in above if any(table.parent.glob("tags*.csv.history"))]
-    if table := next(filter(Path.is_file, tables + reviewed), None):
+    tables = [folder / _TABLE for folder in (Path(), *folders)]
+    above = folders[0].resolve().parent
+    if any(above.glob("tags*.csv.history")):
+        tables.append(Path(os.path.relpath(above / _TABLE)))
+    if table := next(filter(Path.is_file, tables), None):
         return table
     if answers_file(folders[0]).exists():
         return folders[0]
@@ -134,4 +133,4 @@ def _find_labels(paths: Sequence[Path], model: Path) -> Path:
         with suppress(VidtagError):
             if set(load(model).tags) <= set(read_labels(paths[0]).tags):
                 return paths[0]
-    return Path(TABLE)
+    return Path(_TABLE)

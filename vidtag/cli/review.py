@@ -24,7 +24,7 @@ def review(
         Path, Option("--model", metavar="MODEL", help="Where to save what is learned.")
     ] = defaults.MODEL,
     port: Annotated[
-        int | None, Option(min=0, max=65535, metavar="N", help="Default: any that is free.")
+        int | None, Option(min=0, max=65535, metavar="N", help="Default: 8438, or else any free one.")
     ] = None,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
     features: options.Features = None,
@@ -49,10 +49,8 @@ def review(
 
     gc.set_threshold(100_000)  # loading a library makes many objects, and next to no garbage
     paths = options.listed(paths)
-    found, columns = (
-        options.videos_in(paths),
-        ColumnOptions(file_column, tuple(tag_columns or ()), group_column),
-    )
+    found = options.videos_in(paths)
+    columns = ColumnOptions(file_column, tuple(tag_columns or ()), group_column)
     resources = Resources(jobs=jobs, weights=weights)
     with (
         listen(port) as listener,

@@ -5,7 +5,7 @@ import { fold, h } from "./dom.js";
 const RETRY_MS = 1500;
 const LOST = "vidtag review is not running. Start it again and open the address that it prints; keep this tab open.";
 
-/** The server's latest word, plus `unsaved` (changes on their way) and `offline` (why they are waiting). */
+/** The server's latest state, plus `unsaved` (changes on their way) and `offline` (why they are waiting). */
 export const state = { unsaved: 0, offline: null, asked: 0 };
 const events = new EventTarget();
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -19,7 +19,13 @@ export function watch(listener, signal) {
 /** Call `listener` whenever `value()` has changed. */
 export function whenChanged(value, listener, signal) {
   let last = JSON.stringify(value());
-  watch(() => last !== (last = JSON.stringify(value())) && listener(), signal);
+  const check = () => {
+    const now = JSON.stringify(value());
+    if (now === last) return;
+    last = now;
+    listener();
+  };
+  watch(check, signal);
 }
 
 function update(changes) {
@@ -32,7 +38,7 @@ async function request(url, options) {
   const response = await fetch(url, options).catch(() => null);
   if (response?.ok) return response.json();
   const lost = !response || response.status === 403;
-  throw Object.assign(new Error(lost ? LOST : await response.text()), { passing: lost || response.status === 503 });
+  throw Object.assign(new Error(lost ? LOST : await response.text()), { temporary: lost || response.status === 503 });
 }
 
 export function get(path, query = {}) {
@@ -42,7 +48,7 @@ export function get(path, query = {}) {
 
 let queue = Promise.resolve();
 
-/** Make a change. Changes go one at a time, in order, and resolve once they are on disk. Answers wait out a fault. */
+/** Make a change. Changes go one at a time, in order, and resolve once they are on disk. An answer is retried. */
 export function change(action, details = {}) {
   const options = { method: "POST", body: JSON.stringify(details), headers: { "Content-Type": "application/json" } };
   const send = async () => {
@@ -51,7 +57,7 @@ export function change(action, details = {}) {
       update({ ...reply, offline: null });
       return reply;
     } catch (error) {
-      if (!error.passing || action !== "answer") throw error;
+      if (!error.temporary || action !== "answer") throw error;
       update({ offline: `Your last answers are not saved yet. ${error.message}` });
       return pause(RETRY_MS).then(send);
     }

@@ -12,7 +12,8 @@ const growth = () => [state.reading, Math.floor(Math.log(state.videos + 1) / Mat
 
 export function groupsView(_, signal) {
   const groups = h(".groups");
-  const card = ({ video, time, name, also, videos, moments }) => {
+  const card = ({ name, also, videos, moments }) => {
+    const [{ video, time }] = moments;
     const image = (moment) => h("img", { alt: "", src: `/media/${moment.video}/thumbnail/${moment.keyframe}` });
     const [first, ...others] = moments.map(image);
     return h(
@@ -41,7 +42,7 @@ export function videosView(query, signal) {
   const tag = h(
     "select",
     { ariaLabel: "Tag" },
-    new Option("Any tag", ""),
+    new Option("All videos", ""),
     state.tags.map((each) => new Option(each.name, each.name, false, each.name === query.tag)),
   );
   let [wanted, latest] = [VIDEOS_A_PAGE, 0];

@@ -34,7 +34,7 @@ function showView() {
 }
 
 const navigation = h("nav", { ariaLabel: "Library and tags" });
-const known = h("datalist", { id: "tags" });
+const tagNames = h("datalist", { id: "tags" });
 
 function drawSidebar() {
   const { view, tag: current } = route();
@@ -53,13 +53,13 @@ function drawSidebar() {
     state.tags.map(tagItem),
   );
   // Only what has changed is replaced, or a click that is under way would be lost.
-  const old = [...navigation.children];
-  [...drawn.children].forEach((each, index) => {
+  const [old, fresh] = [[...navigation.children], [...drawn.children]];
+  fresh.forEach((each, index) => {
     if (!old[index]) navigation.append(each);
     else if (!each.isEqualNode(old[index])) old[index].replaceWith(each);
   });
-  for (const each of old.slice(3 + state.tags.length)) each.remove();
-  fill(known, state.tags.map((tag) => new Option("", tag.name)));
+  for (const each of old.slice(fresh.length)) each.remove();
+  fill(tagNames, state.tags.map((tag) => new Option("", tag.name)));
 }
 
 const newTag = field("new tag", "New tag");
@@ -81,12 +81,13 @@ function search() {
   location.hash = link("search", { text: words.value.trim() });
 }
 
-async function travel(direction) {
+async function undoOrRedo(direction) {
   const { done } = await change(direction);
   toast(done ? `${direction === "undo" ? "Undone" : "Redone"}: ${done}.` : `Nothing to ${direction}.`);
 }
 
-const [undo, redo] = [iconButton("undo", "Undo", () => travel("undo")), iconButton("redo", "Redo", () => travel("redo"))];
+const undo = iconButton("undo", "Undo", () => undoOrRedo("undo"));
+const redo = iconButton("redo", "Redo", () => undoOrRedo("redo"));
 const status = h("span.status", { role: "status" });
 const [progress, progressText] = [h("progress", { ariaLabel: "Videos read" }), h("p")];
 const reading = h(".notice", progressText, progress);
@@ -94,11 +95,15 @@ const problem = h("p.notice.problem", { role: "alert" });
 const notices = h(".rows");
 const dismissed = new Set();
 
+function savingStatus(trouble) {
+  if (state.unsaved) return trouble ? ["failed", "Not saved"] : ["busy", "Saving…"];
+  const learning = state.learning && state.tags.length && !state.reading;
+  return learning ? ["busy", "Saved · learning"] : ["saved", "Saved"];
+}
+
 function drawStatus() {
   const trouble = state.offline ?? state.problem;
-  const [kind, text] = state.unsaved
-    ? trouble ? ["failed", "Not saved"] : ["busy", "Saving…"]
-    : state.learning && state.tags.length && !state.reading ? ["busy", "Saved · learning"] : ["saved", "Saved"];
+  const [kind, text] = savingStatus(trouble);
   status.className = `status ${kind}`;
   status.title = `Answers are kept in ${state.table}`;
   if (status.textContent !== text) fill(status, h("span", text));
@@ -121,8 +126,8 @@ function drawNotices() {
 addEventListener("keydown", (event) => {
   if (event.target.matches("input:not([type=range])")) return event.key === "Escape" && event.target.blur();
   const [key, held] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey];
-  if (key === "z") travel(event.shiftKey ? "redo" : "undo");
-  else if (key === "y" && held) travel("redo");
+  if (key === "z") undoOrRedo(event.shiftKey ? "redo" : "undo");
+  else if (key === "y" && held) undoOrRedo("redo");
   else if (key === "/" && !$("dialog[open]")) words.select();
   else return;
   event.preventDefault();
@@ -137,7 +142,7 @@ layout(
     redo,
     h("button.export", { onclick: openExports, ariaLabel: "Export" }, icon("download"), h("span.wide", "Export")),
   ],
-  [navigation, form(".new-tag", addTag, newTag, addButton), known],
+  [navigation, form(".new-tag", addTag, newTag, addButton), tagNames],
   h("main", problem, reading, notices, content),
 );
 watch(drawStatus);

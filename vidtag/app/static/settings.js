@@ -24,12 +24,12 @@ function threshold(name, signal) {
     automatic.hidden = !tag.own_threshold;
     const found = await get("threshold", { tag: name, value: moved ? slider.value : tag.threshold }).catch(() => null);
     if (ticket !== latest || !found) return; // the tag may have been deleted meanwhile
-    summary.textContent = `Tags ${count(found.videos, "video")}` + (moved ? `: ${number(found.coming.count)} in, ${number(found.going.count)} out.` : ".");
+    summary.textContent = `${count(found.videos, "video")} tagged` + (moved ? `: ${number(found.coming.count)} in, ${number(found.going.count)} out.` : ".");
     const list = (title, { moments }) => moments.length > 0 && [h("h3", title), h(".grid.small", moments.map((each) => tile(each, name)))];
     fill(
       changes,
-      list(moved ? "Comes in" : "Only just in", found.coming),
-      list(moved ? "Drops out" : "Only just out", found.going),
+      list(moved ? "Comes in" : "Nearest above the threshold", found.coming),
+      list(moved ? "Drops out" : "Nearest below the threshold", found.going),
     );
   }
   slider.oninput = () => {
@@ -49,7 +49,7 @@ function threshold(name, signal) {
 
 export function settingsView({ name }, signal) {
   const tag = findTag(name);
-  const description = field(`description ${name}`, "Description", { value: tag.description, placeholder: "an elderly woman with glasses" });
+  const description = field(`description ${name}`, "Description", { value: tag.description, placeholder: "For example: an elderly woman with glasses" });
   const describe = async () => {
     await change("describe", { tag: name, value: description.value });
     description.entered();

@@ -9,7 +9,7 @@ const FEEDS = {
   suggested: ["Suggested", "Your answers on these teach the model most."],
   likely: ["Likely", "The model is surest of these."],
   borderline: ["Borderline", "These are nearest to the threshold."],
-  random: ["Random", "Picked blindly, so they show what the model misses."],
+  random: ["Random", "Picked at random, so they show what the model misses."],
   disagrees: ["Disagrees with my label", "The model doubts these labels. Confirm or correct them."],
   answered: ["Answered", "Press an answer again to take it back."],
 };
@@ -28,7 +28,7 @@ function trustPanel(name, signal) {
     const tag = findTag(name);
     if (!tag) return;
     const { title, text, advice, caveat } = tag.trust;
-    const found = h("a", { href: link("videos", { tag: tag.name }) }, `tags ${count(tag.videos, "video")}`);
+    const found = h("a", { href: link("videos", { tag: tag.name }) }, `${count(tag.videos, "video")} tagged`);
     fill(
       element,
       h("p.headline", meter(tag.trust), h("b", title), h("span.muted", `${number(tag.yes)} yes · ${number(tag.no)} no · `, found)),
@@ -44,12 +44,12 @@ export function teachView({ name, feed = "suggested" }, signal) {
   if (!Object.hasOwn(FEEDS, feed)) feed = "suggested";
   const rechecking = feed === "disagrees" || feed === "answered";
   const empty = h("p.empty", { hidden: true });
-  const shown = { count: 0, loading: false };
+  let loading = false;
   let skipped = [];
 
   async function next() {
-    if (shown.loading) return;
-    shown.loading = true;
+    if (loading) return;
+    loading = true;
     grid.element.inert = true;
     try {
       const passed = rechecking ? [...grid.element.children] : grid.unanswered();
@@ -58,13 +58,12 @@ export function teachView({ name, feed = "suggested" }, signal) {
       const found = await get("feed", { tag: name, feed, skip: skipped });
       if (signal.aborted) return;
       grid.show(found.moments);
-      shown.count = found.moments.length;
       const again = skipped.length ? "That was the last screen. Go on to see the ones you passed over." : found.note;
-      Object.assign(empty, { hidden: shown.count > 0, textContent: again });
-      if (!shown.count) skipped = [];
+      Object.assign(empty, { hidden: found.moments.length > 0, textContent: again });
+      if (found.moments.length === 0) skipped = [];
       scrollTo(0, 0);
     } finally {
-      shown.loading = grid.element.inert = false;
+      loading = grid.element.inert = false;
     }
   }
 
@@ -79,7 +78,7 @@ export function teachView({ name, feed = "suggested" }, signal) {
   const tabs = Object.entries(FEEDS).map(([key, [label, title]]) =>
     h("a", { href: link("tag", { name, feed: key }), title, ariaCurrent: key === feed }, label),
   );
-  whenChanged(() => [state.videos, state.reading], () => shown.count || next(), signal);
+  whenChanged(() => [state.videos, state.reading], () => grid.element.firstChild || next(), signal);
   const nextButton = h("button.primary", { onclick: next }, "Next", icon("next"));
   next();
   return [

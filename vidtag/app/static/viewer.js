@@ -69,8 +69,8 @@ function editableRow(video, tag, screen) {
     return answer({ present: range.present, start: Math.min(a, b), end: Math.max(a, b), replaces });
   };
   const place = (element, a, b) => {
-    const share = (time) => `${(100 * time) / video.duration}%`;
-    Object.assign(element.style, { left: share(Math.min(a, b)), width: share(Math.abs(b - a)) });
+    const [from, to] = [a, b].map((time) => 100 * Math.min(time / video.duration, 1));
+    Object.assign(element.style, { left: `${Math.min(from, to)}%`, width: `${Math.abs(to - from)}%` });
     return element;
   };
 
@@ -149,9 +149,12 @@ export async function openVideo(id, time, tag) {
   const screen = playerOf(video, time);
   const rows = h(".rows.editable");
   const order = [];
+  let drawn;
 
   function draw() {
-    if ($(".dragging", rows)) return;
+    // Replacing the rows would lose a drag, or a click that is under way.
+    if ($(".dragging", rows) || drawn === JSON.stringify(video)) return;
+    drawn = JSON.stringify(video);
     const focused = rows.contains(document.activeElement) ? document.activeElement : null;
     for (const { name } of video.tags) if (!order.includes(name)) order.push(name); // rows keep their places
     const tags = video.tags.toSorted((a, b) => order.indexOf(a.name) - order.indexOf(b.name));
