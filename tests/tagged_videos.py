@@ -50,6 +50,9 @@ def tagged(path, scores, *, status="ok", keyframes=3, frame_rate=25.0):
     return TaggedVideo(result, bag, np.outer(np.where(starts == 2, 1, 0.1), list(scores.values())))
 
 
+AWKWARD = [tagged(name, dict.fromkeys(AWKWARD_TAGS, 0.9)) for name in AWKWARD_NAMES]
+
+
 def changed(video, **fields):
     return replace(video, result=replace(video.result, **fields))
 

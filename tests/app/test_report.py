@@ -53,10 +53,8 @@ def test_cards_show_their_evidence_and_can_be_filtered(page, show):
     assert card.locator(".chosen .chip").all_text_contents() == ["cat"]
     expect(card.locator("img").last).to_have_js_property("naturalWidth", 160)
     assert card.locator(".chosen path").last.evaluate("e => [e.getBBox().x, e.getBBox().width]") == [2, 2]
-    assert page.get_by_role("article", name="mine.mp4").locator(".chosen .chip").all_text_contents() == [
-        "cat",
-        "rare",
-    ]
+    card = page.get_by_role("article", name="mine.mp4")
+    assert card.locator(".chosen .chip").all_text_contents() == ["cat", "rare"]
     expect(page.get_by_role("article", name="bad.mp4")).to_contain_text("not a video")
 
     page.get_by_label("Order").select_option("Least certain first")
@@ -65,7 +63,7 @@ def test_cards_show_their_evidence_and_can_be_filtered(page, show):
     assert names(page) == ["sure.mp4"]
     page.get_by_label("Score at least").fill("0.3")
     assert names(page) == ["none.mp4", "sure.mp4", "mine.mp4"]
-    page.get_by_text("Any tag").click()
+    page.locator("aside").get_by_text("All", exact=True).click()
     page.get_by_label("Search").fill("CAT dou")
     assert names(page) == ["doubt.mp4"]
     page.get_by_label("Search").fill("")
@@ -116,11 +114,3 @@ def test_a_click_plays_from_that_moment(page, show, tmp_path):
         expect(page.locator("dialog")).to_have_count(0)
     page.get_by_label("Play cat").last.press("Enter")
     expect(page.get_by_text("go to 0:03.0")).to_be_visible()
-
-
-def test_a_long_video_with_many_tags_takes_little_room_and_keeps_its_peak():
-    tags = [f"tag {number}" for number in range(300)]
-    video = tagged("long.mp4", dict.fromkeys(tags, 0.1) | {"tag 7": 0.987}, keyframes=1800)
-    text = written("html", [video], tags)
-    assert len(text) - len(written("html", [], tags)) < 60_000
-    assert '"name":"tag 7","levels":[987,99,' in text

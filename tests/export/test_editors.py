@@ -9,12 +9,11 @@ import av
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from tagged_videos import AWKWARD_NAMES, AWKWARD_TAGS, changed, failed, tagged, write_clip, written
+from tagged_videos import AWKWARD, AWKWARD_NAMES, AWKWARD_TAGS, changed, failed, tagged, write_clip, written
 
-from vidtag.export.editors import Timecode, exact_rate
+from vidtag.export.timecode import Timecode, exact_rate
 from vidtag.results import Segment
 
-AWKWARD = [tagged(name, dict.fromkeys(AWKWARD_TAGS, 0.9)) for name in AWKWARD_NAMES]
 NTSC = Fraction(30000, 1001)
 
 
@@ -39,9 +38,8 @@ def test_resolve(tmp_path):
 
 
 def test_resolve_has_a_row_a_video_whatever_the_names():
-    assert [len(row) for row in csv.reader(written("resolve", AWKWARD).splitlines())] == [5] * (
-        1 + len(AWKWARD)
-    )
+    rows = csv.reader(written("resolve", AWKWARD).splitlines())
+    assert [len(row) for row in rows] == [5] * (1 + len(AWKWARD))
 
 
 def test_fcpxml_points_at_each_file_whatever_its_name():
@@ -72,7 +70,7 @@ def test_fcpxml_counts_from_the_cameras_timecode(tmp_path):
     assert [seconds(root.find(f".//{name}"), "start") for name in ("asset", "keyword")] == [3600, 3602]
 
 
-def test_final_cut_cameras_drop_flag_at_24_frames_is_ignored(tmp_path):
+def test_a_cameras_drop_flag_at_24_frames_is_ignored(tmp_path):
     path = write_clip(tmp_path / "a.mov", rate=24, timecode="19:30:00:12")
     content = bytearray(path.read_bytes())
     entry = content.rindex(b"tmcd", 0, content.index(b"stts", content.index(b"gmhd")))
@@ -102,17 +100,13 @@ def test_premiere_gets_a_marker_for_each_range_counted_from_the_clips_start(tmp_
     clip, *others = root.findall("bin/children/clip")
     file = clip.find("media/video/track/clipitem/file")
     assert file.findtext("pathurl") == f"file://localhost{tmp_path}/a%20b.mov"
-    assert [file.findtext(name) for name in ("rate/timebase", "rate/ntsc", "duration")] == [
-        "30",
-        "TRUE",
-        "180",
-    ]
+    timing = [file.findtext(name) for name in ("rate/timebase", "rate/ntsc", "duration")]
+    assert timing == ["30", "TRUE", "180"]
     assert [each.text for each in file.find("timecode")[1:]] == ["01:00:00;00", "107892", "DF"]
     assert [each.text for each in clip.find("marker")] == ["a,b", "score 0.90", "60", "120"]
     assert clip.find("media/audio") is None
-    assert [[name.text for name in each.findall("marker/name")] for each in others] == [AWKWARD_TAGS] * len(
-        AWKWARD
-    )
+    markers = [[name.text for name in each.findall("marker/name")] for each in others]
+    assert markers == [AWKWARD_TAGS] * len(AWKWARD)
 
 
 def test_premiere_gets_the_sound(tmp_path):
@@ -124,10 +118,8 @@ def test_premiere_gets_the_sound(tmp_path):
         file.mux([*picture.encode(av.VideoFrame(32, 32)), *picture.encode(), *sound.encode(silence)])
     root = ElementTree.fromstring(written("premiere", [tagged(tmp_path / "a.mov", {"cat": 0.9})]))
     assert root.findtext(".//file/media/audio/samplecharacteristics/samplerate") == "44100"
-    assert [each.text for each in root.findall(".//audio/track/clipitem/sourcetrack/trackindex")] == [
-        "1",
-        "2",
-    ]
+    tracks = root.findall(".//audio/track/clipitem/sourcetrack/trackindex")
+    assert [each.text for each in tracks] == ["1", "2"]
 
 
 def test_frame_rates_and_drop_frame_timecode():

@@ -12,7 +12,7 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tagged_videos import AWKWARD_NAMES, AWKWARD_TAGS, changed, failed, labelled, tagged, written
+from tagged_videos import AWKWARD, AWKWARD_NAMES, AWKWARD_TAGS, changed, failed, labelled, tagged, written
 
 from vidtag import export
 from vidtag.cells import restore, split_tags
@@ -25,7 +25,6 @@ VIDEOS = [
     tagged("b.mp4", {"cat": 0.31, "dog": 0.1}, status="partial"),
     failed("c.mp4"),
 ]
-AWKWARD = [tagged(name, dict.fromkeys(AWKWARD_TAGS, 0.9)) for name in AWKWARD_NAMES]
 
 
 def rows(text):
@@ -122,17 +121,13 @@ def test_a_tag_cannot_take_the_name_of_a_column():
     assert written("csv", [], ["Status", "cat"]) == "file,tags,status,message,Status (score),cat\n"
 
 
-def test_jsonl():
+def test_json_and_json_lines():
     videos = VIDEOS + AWKWARD
-    text = written("jsonl", videos)
-    assert [json.loads(line) for line in text.splitlines()] == [asdict(video.result) for video in videos]
-    assert "猫" in text
-
-
-def test_json_is_the_lines_as_one_document():
-    assert json.loads(written("json", VIDEOS + AWKWARD)) == [
-        asdict(video.result) for video in VIDEOS + AWKWARD
-    ]
+    expected, lines = [asdict(video.result) for video in videos], written("jsonl", videos)
+    assert (
+        [json.loads(line) for line in lines.splitlines()] == json.loads(written("json", videos)) == expected
+    )
+    assert "猫" in lines
     assert json.loads(written("json", [])) == []
 
 
@@ -178,17 +173,8 @@ def test_segments_has_a_row_for_each_visit():
 def test_xlsx_counts_each_visit_on_its_own_day():
     book = openpyxl.load_workbook(written("xlsx", VISITS))
     videos, ranges, days = (list(book[name].values) for name in ("Videos", "Time ranges", "By day"))
-    assert videos[1] == (
-        "night.mp4",
-        "cat",
-        "ok",
-        None,
-        "model",
-        datetime(2026, 5, 1, 23, 59, 57),
-        6,
-        0.9,
-        0.1,
-    )
+    recorded = datetime(2026, 5, 1, 23, 59, 57)
+    assert videos[1] == ("night.mp4", "cat", "ok", None, "model", recorded, 6, 0.9, 0.1)
     assert (len(videos), len(ranges)) == (4, 5)
     assert days[1:] == [
         (datetime(2026, 5, 1), "cat", 1, 2, 2),
@@ -209,3 +195,11 @@ def test_xlsx_holds_no_formula_and_trains_as_it_is(tmp_path):
     assert {video.path.name: list(video.tags) for video in labels.videos} == dict.fromkeys(
         names, AWKWARD_TAGS
     )
+
+
+def test_a_long_video_with_many_tags_takes_little_room_and_keeps_its_peak():
+    tags = [f"tag {number}" for number in range(300)]
+    video = tagged("long.mp4", dict.fromkeys(tags, 0.1) | {"tag 7": 0.987}, keyframes=1800)
+    text = written("html", [video], tags)
+    assert len(text) - len(written("html", [], tags)) < 60_000
+    assert '"name":"tag 7","levels":[987,99,' in text

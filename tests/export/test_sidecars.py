@@ -531,10 +531,8 @@ def test_an_nfo_keeps_its_url_and_so_its_scraped_title(start, video):
 
 @pytest.mark.parametrize("between", ["\n", '\n<?xml version="1.0" encoding="ISO-8859-1"?>\n'])
 def test_each_episode_of_a_video_gets_the_tags(between, video):
-    path, episodes = (
-        video.with_suffix(".nfo"),
-        [f"<episodedetails><title>{n}é</title></episodedetails>" for n in "12"],
-    )
+    path = video.with_suffix(".nfo")
+    episodes = [f"<episodedetails><title>{n}é</title></episodedetails>" for n in "12"]
     path.write_text('<?xml version="1.0" encoding="ISO-8859-1"?>' + between.join(episodes), "latin-1")
     for score in (0.9, 0.1):
         run("nfo", video, cat=0.9, dog=score)

@@ -35,14 +35,13 @@ def write(videos: Iterable[TaggedVideo], out: TextIO, context: Context) -> None:
     from jinja2 import Environment, PackageLoader
 
     imports = json_line({"imports": {name: _module(name) for name in _MODULES}})
-    out.write(
-        Environment(loader=PackageLoader("vidtag.export")).get_template("page.html").render(imports=imports)
-    )
+    template = Environment(loader=PackageLoader("vidtag.export")).get_template("page.html")
+    out.write(template.render(imports=imports))
     with TemporaryFile("w+", encoding="ascii", newline="") as pictures:
         size = 0
         for number, video in enumerate(videos):
             usual = next((count for megabytes, count in _PICTURES if size < megabytes * 1e6), 1)
-            columns = _leading(video, context)
+            columns = _timeline_columns(video, context)
             keyframes = _keyframes(video, usual, columns)
             out.write(_data("video", _card(video, keyframes, columns, context)))
             out.flush()
@@ -92,32 +91,28 @@ def _card(
     }
     if result.status == "error":
         return about
-    path, group = Path(result.path), context.labelled.get(bag.digest, {}).get("group")
-    url = _url(path, context.folder)
-    spellings = {
-        result.path,
-        str(path.absolute()),
-        path.name,
-        str(Path(path.absolute().parent.name, path.name)),
+    about |= timelines(video, columns) | _for_old_reviews(video, context)
+    return about | {
+        "url": _url(Path(result.path), context.folder),
+        "times": _seconds(bag.keyframes.times[keyframes]),
+        "labelled": result.source == "label",
     }
-    return (
-        about
-        | timelines(video, columns)
-        | {
-            "url": url,
-            "times": _seconds(bag.keyframes.times[keyframes]),
-            "labelled": result.source == "label",
-            # The rest is for `old_reviews.js`.
-            "ids": sorted(
-                sha256(os.fsencode(name) + bag.digest.encode()).hexdigest()[:16] for name in spellings
-            ),
-            "cell": protect(result.path),
-            "group": "" if group is None else f"group-{group}",
-        }
-    )
 
 
-def _leading(video: TaggedVideo, context: Context) -> list[int]:
+def _for_old_reviews(video: TaggedVideo, context: Context) -> dict[str, object]:
+    """The keys under which version 0.1 may have kept a review of the video, and its cells in reviews.csv."""
+    path, digest = Path(video.result.path), video.bag.digest
+    whole = path.absolute()
+    spellings = {video.result.path, str(whole), path.name, str(Path(whole.parent.name, path.name))}
+    group = context.labelled.get(digest, {}).get("group")
+    return {
+        "ids": sorted(sha256(os.fsencode(name) + digest.encode()).hexdigest()[:16] for name in spellings),
+        "cell": protect(video.result.path),
+        "group": "" if group is None else f"group-{group}",
+    }
+
+
+def _timeline_columns(video: TaggedVideo, context: Context) -> list[int]:
     """The columns of the video's tags, and then of those that came nearest to their thresholds."""
     if not (scores := video.result.scores):
         return []

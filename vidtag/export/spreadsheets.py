@@ -116,7 +116,7 @@ class _Sheet:
     def _text(self, text: str) -> Any:
         from openpyxl.cell import WriteOnlyCell
 
-        # A cell of this type is never run, so the guard is only for text that would not be read back.
+        # A text cell is never run as a formula, so only text that would be read back wrongly is escaped.
         if restore(text) != text or re.search(r"[\udc80-\udcff]", text):
             text = protect(text)
         cell = WriteOnlyCell(self._sheet, _NOT_IN_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text))

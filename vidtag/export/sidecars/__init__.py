@@ -39,6 +39,7 @@ def revise(record: dict[str, str], present: Iterable[str], video: TaggedVideo) -
     """What a result changes in a sidecar that has this record and shows the tags `present`."""
     result, shown = video.result, set(map(tag_key, present))
     labels = {tag_key(printable(tag)): has for tag, has in video.labels.items()}
+    # Earlier rejections stand, unless the labels now speak of the tag.
     rejected = {mark for entry, origin in record.items() if origin == REJECTED for mark in entry.split()}
     rejected -= set(map(_mark, labels))
     rejected |= {_mark(key) for key, has in labels.items() if not has}
@@ -60,9 +61,11 @@ def revise(record: dict[str, str], present: Iterable[str], video: TaggedVideo) -
             revised[tag] = LABELLED if labels.get(key) else origin
     recorded = set(map(tag_key, record))
     for key, tag in given.items():
-        if key in shown and key not in recorded:
+        if key in recorded:
+            continue
+        if key in shown:
             revised[tag] = YOURS
-        elif key not in recorded:
+        else:
             revised[tag] = LABELLED if labels.get(key) else ADDED
             add.append(tag)
     if rejected:
@@ -71,7 +74,7 @@ def revise(record: dict[str, str], present: Iterable[str], video: TaggedVideo) -
 
 
 def _mark(key: str) -> str:
-    """Stands for a rejected tag, whose name a search of the sidecars must not find."""
+    """A rejected tag is recorded as a checksum, so that searching the sidecars for it finds nothing."""
     return f"{crc32(key.encode()):08x}"
 
 

@@ -86,7 +86,7 @@ def _merge(root: etree._Element, tagged: TaggedVideo, path: Path) -> None:
     ours = [e for e in entries if e.tag == YOURS or e.get("video") == label or _is_orphan(e, path)]
     record = {text_of(entry): entry.tag for entry in sorted(ours, key=lambda e: ORIGINS.index(e.tag))}
     present = set(map(text_of, root.findall("tag")))
-    # Another video's tags are no one's own, unless the person has deleted them.
+    # Tags that were added for another video are not the person's. Deleting one holds for this video too.
     shared = {text_of(entry) for entry in entries if entry not in ours and entry.tag != REJECTED}
     record |= dict.fromkeys(sorted(shared - present), YOURS)
     revision = sidecars.revise(record, present - (shared - record.keys()), tagged)

@@ -43,15 +43,14 @@ def write(tagged: TaggedVideo) -> None:
     labelled = {tag_key(printable(tag)) for tag in tagged.labels}
     for tag, origin in revision.record.items():
         may_move = origin == ADDED or (origin == LABELLED and tag_key(tag) in labelled)
-        # A part of the video says less than the ranges already there.
+        # A partial read does not replace the ranges that are there.
         if tag_key(tag) in found and (tag in revision.add or (may_move and result.status == "ok")):
             times[tag] = found[tag_key(tag)]
 
     cues = sorted(f"{each}\n{_escape(tag)}" for tag in times for each in times[tag])
     ours = [f"vidtag{quote(os.fsencode(video.suffix))}-{number}\n{cue}" for number, cue in enumerate(cues, 1)]
-    if lines := [
-        f"{origin} {_checksum(times[tag])} {_escape(tag)}" for tag, origin in revision.record.items()
-    ]:
+    lines = [f"{origin} {_checksum(times[tag])} {_escape(tag)}" for tag, origin in revision.record.items()]
+    if lines:
         ours.append(_NOTE + "\n".join(lines))
     others = [block for block in blocks if not _OUR_CUE.fullmatch(block) and not block.startswith(_NOTE)]
     # The sort is stable, so the header, styles and notes stay in order ahead of the cues.

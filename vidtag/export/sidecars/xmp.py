@@ -54,6 +54,7 @@ def write(tagged: TaggedVideo) -> None:
     short = _Packet(short_content, short_path)
 
     in_video = _embedded_keywords(video) if (result.tags or tagged.labels) and not packet.record() else []
+    # Keywords are not copied into a sidecar that more people can read.
     is_private = content and short_content and path.stat().st_mode & ~short_path.stat().st_mode & 0o044
     guessed = {tag for tag, origin in short.record().items() if origin != YOURS}
     in_short = [] if is_private else [keyword for keyword in short.keywords() if keyword not in guessed]

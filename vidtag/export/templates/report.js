@@ -19,7 +19,7 @@ const columns = new Map([...counts.keys()].map((tag, column) => [tag, column]));
 /** `tag` is null for every tag. With `score` null, a video must have the tag. */
 const filter = { tag: null, score: null };
 const scoreOf = (video, tag) => (video.scores[columns.get(tag)] ?? NaN) / 1000;
-const leadingScore = (video) =>
+const filterScore = (video) =>
   (filter.tag === null ? video.scores.reduce((a, b) => Math.max(a, b), 0) / 1000 : scoreOf(video, filter.tag)) || 0;
 
 /** How far the closest score is from its threshold: 0 on it, and 1 at either end of the scale. */
@@ -39,7 +39,7 @@ const SHOWN = {
 };
 const ORDERS = {
   "In order": (video) => video.position,
-  "Highest score first": (video) => -leadingScore(video),
+  "Highest score first": (video) => -filterScore(video),
   "Least certain first": certainty,
 };
 
@@ -99,7 +99,7 @@ let shown = PAGE_SIZE;
 function matching() {
   const words = fold(search.value).split(/\s+/);
   const hasTag = (video) =>
-    filter.score === null ? filter.tag === null || video.tags.includes(filter.tag) : leadingScore(video) >= filter.score;
+    filter.score === null ? filter.tag === null || video.tags.includes(filter.tag) : filterScore(video) >= filter.score;
   const hasWords = (video) => words.every((word) => (video.text ??= fold(`${video.name} ${video.tags}`)).includes(word));
   return videos
     .filter((video) => SHOWN[show.value](video) && hasTag(video) && hasWords(video))
@@ -125,7 +125,7 @@ function tagButton([tag, videos]) {
     draw();
   };
   const mark = tag === null ? icon("film") : tinted(h("span.dot"), columns.get(tag));
-  return h("button.item", { tag, onclick }, mark, h("span.name", tag ?? "Any tag"), h("span.number", number(videos)));
+  return h("button.item", { tag, onclick }, mark, h("span.name", tag ?? "All"), h("span.number", number(videos)));
 }
 
 search.oninput = () => draw();
