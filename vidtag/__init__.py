@@ -1,8 +1,6 @@
 """Learn your own tags from whole-video labels, then find which tags a new video has, and when."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
+TYPE_CHECKING = False  # Not from `typing`: the command cannot catch Ctrl-C until this file has run.
 if TYPE_CHECKING:
     from vidtag.errors import VidtagError as VidtagError
     from vidtag.evaluation import evaluate as evaluate
@@ -35,7 +33,9 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
+    from importlib import import_module
+
     if name not in _HOMES:
         raise AttributeError(f"module 'vidtag' has no attribute {name!r}")
     return getattr(import_module(f"vidtag.{_HOMES[name]}"), name)

@@ -66,22 +66,25 @@ def test_paths_from_standard_input_and_a_summary_unless_quiet(shell, library):
 
 
 @pytest.mark.parametrize(
-    "interrupt",
+    ("module", "interrupt"),
     [
-        "stop()",
-        "type('Finaliser', (), {'__del__': lambda self: stop()})(); [time.sleep(0.1) for _ in range(999)]",
-        "try: stop()\n        except KeyboardInterrupt: raise ImportError",
+        ("typing", "stop()"),
+        ("logging", "stop()"),
+        ("typer", "stop()"),
+        ("typer", "type('A', (), {'__del__': lambda self: stop()})(); [time.sleep(0.1) for _ in range(999)]"),
+        ("typer", "try: stop()\n        except KeyboardInterrupt: raise ImportError"),
     ],
-    ids=["plain", "in a finaliser", "in an extension module"],
+    ids=["at once", "before the handlers", "after them", "in a finaliser", "in an extension module"],
 )
-def test_ctrl_c_during_start_up(interrupt):
+def test_ctrl_c_during_start_up(module, interrupt):
     script = (
         "import signal, sys, time\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "def stop(): signal.raise_signal(signal.SIGINT)\n"
         "def hook(event, arguments):\n"
-        "    if event == 'import' and arguments[0] == 'typer':\n"
+        f"    if event == 'import' and arguments[0] == {module!r}:\n"
         f"        {interrupt}\n"
+        f"sys.modules.pop({module!r}, None)\n"
         "sys.addaudithook(hook)\n"
         "from vidtag.cli import main; main()"
     )
