@@ -171,5 +171,4 @@ def test_an_answer_changes_its_own_pair_and_no_other(table, answers):
     ],
 )
 def test_cells_as_r_and_a_japanese_keyboard_write_them(table, expected):
-    touch("a.mp4", "b.mp4", under="v")
     assert summaries(labels_from(lines(table))) == expected

@@ -31,25 +31,8 @@ WORDS = [
     "train",
     "a/b",
 ]
-AWKWARD = [
-    "=SUM(A1)",
-    "a,b",
-    "a;b",
-    "a|b",
-    "file",
-    "status",
-    "tags",
-    "group",
-    "x",
-    "1",
-    "-",
-    "'=",
-    '"q"',
-    "[]",
-    "?",
-    "[a",
-    "{'a'}",
-]
+AWKWARD = ["=SUM(A1)", "a,b", "a;b", "a|b", "file", "status", "tags", "group", "x", "1", "-", "'=", '"q"']
+AWKWARD += ["[]", "?", "[a", "{'a'}"]
 STEMS = ["a", "Café 1", "v1.2", "007", "a,b", "a;b", "Oma & Opa", "=SUM(A1)", "-x", "cat", "it's", "Tag [x]"]
 STEMS += ["video7361", "clip (1)"]
 

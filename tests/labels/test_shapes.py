@@ -109,6 +109,9 @@ def test_refuses_with_the_cause(table, message):
             {f"{n}.mp4": {"cat"} for n in "abc"},
         ),
         ("old,new,tags / a.mp4,b.mp4,cat", {"file_column": "new"}, {"b.mp4": {"cat"}}),
+        ("a.mp4,cat,g", {"file_column": 1, "tag_columns": [2], "group_column": 3}, {"a.mp4": {"cat"}}),
+        ("a.mp4,cat,g", {"tag_columns": 3}, {"a.mp4": {"g"}}),
+        ("file,what,who / a.mp4,cat,Jo", {"tag_columns": "who"}, {"a.mp4": {"Jo"}}),
         (
             "file,cat,dog / a.mp4,3,0 / b.mp4,0,2",
             {"tag_columns": ["cat", "dog"]},

@@ -60,9 +60,9 @@ def read_labels(
     videos: Source,
     tags: Source | None = None,
     *,
-    file_column: str | None = None,
-    tag_columns: Sequence[str] = (),
-    group_column: str | None = None,
+    file_column: str | int | None = None,
+    tag_columns: Sequence[str | int] = (),
+    group_column: str | int | None = None,
     answers: bool = True,
 ) -> Labels:
     """What the tables `tags` say about `videos`, corrected by the review's `answers`. No video is decoded.
@@ -71,7 +71,7 @@ def read_labels(
     Columns are given by header or by number, from 1.
     """
     paths, tables = paths_and_tables(videos, tags)
-    tag_columns = [tag_columns] if isinstance(tag_columns, str) else tag_columns
+    tag_columns = [tag_columns] if isinstance(tag_columns, str | int) else tag_columns
     options = ColumnOptions(file_column, tuple(tag_columns), group_column)
     if not tables and options != ColumnOptions():
         raise VidtagError("Columns were named, but there is no tag file. Give it after the folder of videos.")
