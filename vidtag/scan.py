@@ -55,19 +55,16 @@ def find_videos(paths: Paths) -> list[Path]:
     return found
 
 
-def each_path(paths: Paths) -> Iterator[str]:
+def _each_path(paths: Paths) -> Iterator[str]:
     """The paths in any nesting of collections."""
     if isinstance(paths, str | bytes | os.PathLike):
         yield os.fsdecode(paths)
     elif isinstance(paths, Iterable) and not isinstance(paths, IOBase) and getattr(paths, "ndim", 1) == 1:
         for item in paths:
-            yield from each_path(item)
+            yield from _each_path(item)
     else:
-        kind = (
-            repr(paths)
-            if isinstance(paths, float | int | None)
-            else f"a value of type {type(paths).__name__}"
-        )
+        is_short = isinstance(paths, float | int | None)
+        kind = repr(paths) if is_short else f"a value of type {type(paths).__name__}"
         raise VidtagError(f"Expected a path, or a list or column of paths; got {kind}.")
 
 
@@ -110,10 +107,11 @@ class Scan:
         self._seen_folders: set[str] = set()
         self._seen_files: set[tuple[str, str]] = set()
         self._origins: dict[Path, tuple[int, tuple[str, int]]] = {}
+        """For each file that vidtag made, its size, and the name and size of its original."""
 
     def videos(self, paths: Paths) -> list[Path]:
         """The videos at or under `paths` that this scan has not returned before."""
-        given = list(each_path(paths))
+        given = list(_each_path(paths))
         found = [video for path in given for video in self._videos_at(path)]
         left_out = {part for video in found for part in parts(video)[1:]}
         copies = self._copies_among(found) - set(map(Path, given))

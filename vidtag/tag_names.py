@@ -50,7 +50,8 @@ def blank_tags(
 
 def described_tags(tags: Iterable[str], descriptions: Mapping[str, str] | None) -> dict[str, str]:
     """The descriptions, by the spellings that `tags` have."""
-    spelled, described = {tag_key(tag): tag for tag in tags}, {}
+    spelled = {tag_key(tag): tag for tag in tags}
+    described = {}
     for tag, text in (descriptions or {}).items():
         if not all(isinstance(each, str) and each.strip() for each in (tag, text)):
             raise VidtagError(f"A description needs a tag and a text, not {tag!r} and {text!r}.")

@@ -39,7 +39,7 @@ def chosen(scores: np.ndarray, thresholds: Mapping[str, float], blank: str | Non
 
 
 def completed(thresholds: Mapping[str, float], blank: str | None) -> dict[str, float]:
-    """With the blank tag's: above it, no other tag can reach its own."""
+    """Add the blank tag's threshold: the probability above which no other tag can be chosen."""
     others = {tag: value for tag, value in thresholds.items() if tag != blank}
     return others | ({blank: 1 - min(others.values())} if blank else {})
 
@@ -48,9 +48,8 @@ def given(threshold: float | Mapping[str, float], tags: Sequence[str], blank: st
     """A user's threshold for all `tags`, or for some in any letter case, checked."""
     spelled = {tag_key(tag): tag for tag in tags}
     thresholds: dict[str, float] = {}
-    for tag, value in (
-        threshold if isinstance(threshold, Mapping) else dict.fromkeys(tags, threshold)
-    ).items():
+    asked = threshold if isinstance(threshold, Mapping) else dict.fromkeys(tags, threshold)
+    for tag, value in asked.items():
         if blank and tag_key(tag) == tag_key(blank):
             raise VidtagError(f"{quoted(tag)} has no threshold: it is given when no other tag is.")
         if tag_key(tag) not in spelled:
@@ -64,8 +63,8 @@ def given(threshold: float | Mapping[str, float], tags: Sequence[str], blank: st
 def for_recall(recall: float, tags: Sequence[str], held: HeldOut | None) -> dict[str, float]:
     """The thresholds that this share of each tag's new examples will reach.
 
-    A new example falls below the k-th lowest of n held-out ones k times in n + 1. A tag with none goes by
-    those of all tags.
+    A new example falls below the k-th lowest of n held-out ones k times in n + 1. A tag with no held-out
+    example uses those of all tags.
     """
     if not (isinstance(recall, Real) and 0 < recall <= 1):
         raise VidtagError(f"The recall is a number above 0 and up to 1, such as 0.95, not {recall!r}.")
@@ -76,9 +75,9 @@ def for_recall(recall: float, tags: Sequence[str], held: HeldOut | None) -> dict
             "A recall needs the held-out scores of a model trained on two or more examples a tag, "
             "and this one has none. Train it (again), or give a threshold."
         )
-    everyone, thresholds = np.concatenate(examples), {}
+    pooled, thresholds = np.concatenate(examples), {}
     for tag, own in zip(tags, examples, strict=True):
-        scores = np.sort(own if len(own) else everyone)
+        scores = np.sort(own if len(own) else pooled)
         rank = min(round((1 - recall) * (len(scores) + 1), 9), len(scores))
         # With too few examples to promise so much, go below the lowest of them.
         thresholds[tag] = float(scores[int(rank) - 1] if rank >= 1 else scores[0] * rank)

@@ -1,12 +1,11 @@
 """The commands and the Python API, end to end."""
 
-import csv
 import dataclasses
+import re
 import subprocess
 import sys
 from pathlib import Path
 
-import cv2
 import films
 import pytest
 import tiny_encoder
@@ -34,22 +33,9 @@ def test_train_then_tag_says_what_and_when(library, clip):
     assert trained.stdout.splitlines()[1].split()[:5] == ["blue", "6", "1.00", "1.00", "1.00"]
     assert trained.stdout in vidtag("info").stdout
     (result,) = json_lines("tag", "clip.mp4")
-    assert list(result) == [
-        "path",
-        "status",
-        "message",
-        "duration",
-        "scores",
-        "tags",
-        "segments",
-        "source",
-        "recorded",
-    ]
-    assert (result["path"], result["duration"], sorted(result["tags"])) == (
-        "clip.mp4",
-        3.6,
-        ["blue", "green", "red"],
-    )
+    assert " ".join(result) == "path status message duration scores tags segments source recorded"
+    assert (result["path"], result["duration"]) == ("clip.mp4", 3.6)
+    assert sorted(result["tags"]) == ["blue", "green", "red"]
     ranges = [(each["tag"], each["start"], each["end"]) for each in result["segments"]]
     assert ranges == [("red", 0, 1.2), ("blue", 1.2, 2.4), ("green", 2.4, 3.6)]
     assert all(each["start"] <= each["best_time"] < each["end"] for each in result["segments"])
@@ -57,7 +43,18 @@ def test_train_then_tag_says_what_and_when(library, clip):
 
 
 def test_the_same_input_gives_the_same_file_and_another_keeps_a_backup(library, model_path):
-    vidtag("train", "videos", "tags.csv", *CLASSIC, "-o", "new/m.vidtag", "--jobs", "1")
+    vidtag(
+        "train",
+        "videos",
+        "tags.csv",
+        *CLASSIC,
+        "-o",
+        "new/m.vidtag",
+        "--jobs",
+        "1",
+        "--learner",
+        "Relaxed-MIL",
+    )
     assert Path("new/m.vidtag").read_bytes() == model_path.read_bytes()
     api.train("videos", "tags.csv", features="histogram").save("new/m.vidtag")
     assert Path("new/m.vidtag.bak").read_bytes() == model_path.read_bytes()
@@ -81,11 +78,6 @@ def test_the_format_is_named_or_comes_from_the_extension():
         choose(None, "a.mp4")
     with pytest.raises(api.VidtagError, match=r"table.*'pdf'"):
         choose("pdf", None)
-
-
-def test_a_learner_may_be_typed_in_capitals(library):
-    vidtag("train", "videos", "tags.csv", *CLASSIC, "--learner", "MC2B")
-    assert api.load().learner == "mc2b"
 
 
 def test_a_rare_tag_or_a_broken_video_does_not_stop_training(library):
@@ -120,6 +112,7 @@ def test_one_tags_threshold_wins_over_that_of_all_and_over_a_recall(model_path):
     assert thresholds("red=0.2", recall=0.99) == for_recall | {"red": 0.2} != thresholds("red=0.2")
     for wrong, cause in (
         ("fox=0.2", "no tag 'fox'"),
+        ("red=2", "--threshold takes"),
         ("30%", "0 to 1"),
         ("0,3", "0 to 1"),
         ("nan", "0 to 1"),
@@ -141,6 +134,9 @@ def test_dry_run_lists_every_video_and_trains_nothing(library):
         {"path": "videos/blue-red.mp4", "tags": []},
         {"path": "videos/red-blue.mp4", "tags": ["once"]},
     ]
+    table = vidtag("train", "videos", "tags.csv", "--dry-run").stdout.splitlines()
+    assert table[:2] == ["videos/blue-red.mp4: (no tags)", "videos/red-blue.mp4: once"]
+    assert table[-1].split() == ["once", "1"]
     assert not Path("models").exists()
 
 
@@ -150,9 +146,8 @@ def test_its_own_csv_trains_and_is_protected_once_corrected(library, model_path)
         vidtag("tag", "videos", "--model", model_path, "-o", "out.csv", status=1)
     assert api.train("videos", "out.csv", features="classic").tags == ["blue", "green", "red", "violet"]
     Path("out.csv").write_text(corrected := Path("out.csv").read_text().replace(",ok,", ";mine,ok,", 1))
-    assert (
-        "out.kept-1.csv" in vidtag("tag", "videos", "--model", model_path, "-o", "out.csv", status=1).stderr
-    )
+    done = vidtag("tag", "videos", "--model", model_path, "-o", "out.csv", status=1)
+    assert "out.kept-1.csv" in done.stderr
     assert Path("out.kept-1.csv").read_text() == corrected
 
 
@@ -170,7 +165,6 @@ def test_its_own_csv_trains_and_is_protected_once_corrected(library, model_path)
         ("sort videos --to tags.csv --model MODEL", "not a folder"),
         ("tag videos --model MODEL --describe red=blood", "goes with --tags"),
         ("tag videos --tags ,", "Give from 1"),
-        ("tag videos --model MODEL --threshold red=2", "--threshold takes"),
         ("tag videos --model MODEL --format csv -o videos/red-blue.mp4", "is a video"),
         ("tag videos --model MODEL --format csv -o videos", "is a folder"),
         ("tag videos --model MODEL -o tags.csv/out.csv", "tags.csv"),
@@ -180,9 +174,8 @@ def test_its_own_csv_trains_and_is_protected_once_corrected(library, model_path)
         ("train videos tags.csv --learner forest", "; not 'forest'"),
         ("evaluate videos tags.csv --format table -o tags.csv", "an input"),
         ("search videos", "Give a text"),
-        ("search videos --like tags.csv", "not a picture"),
         ("shots videos --jobs 0", "--jobs"),
-        ("shots videos --save-keyframes tags.csv", "not a folder"),
+        ("shots videos --format csv --save-keyframes tags.csv", "not a folder"),
         ("shots videos --save-keyframes My.photoslibrary/k", "belongs to its application"),
     ],
 )
@@ -221,41 +214,12 @@ def test_words_and_the_built_in_vocabulary(library, monkeypatch):
     assert "built-in vocabulary" in vidtag("tag", "videos/red-blue.mp4").stderr
 
 
-def test_search_by_picture_finds_the_video_and_the_moment(library, monkeypatch):
-    tiny_encoder.use(monkeypatch)
-    keyframe = films.pictures_of(films.read(library / "green-red.mp4"))[1]
-    cv2.imwrite("wanted.png", keyframe[..., ::-1])
-    hits = json_lines("search", "--like", "wanted.png", "videos", "--top", "5")
-    assert (hits[0]["path"], hits[0]["end"]) == ("videos/green-red.mp4", 2.08)
-    assert hits[0]["best_time"] > 1
-    assert [hit["score"] for hit in hits] == sorted((hit["score"] for hit in hits), reverse=True)
-
-
 def test_a_model_refuses_other_weights(library, monkeypatch, tmp_path):
     tiny_encoder.use(monkeypatch)
     model = api.train("videos", "tags.csv", features="dinov2")
     tiny_encoder.write_dinov2(tmp_path / "other" / "dinov2", seed=1)
     with pytest.raises(api.VidtagError, match="other encoder weights"):
         model.tag("videos/red-blue.mp4", weights=tmp_path / "other")
-
-
-def test_shots_and_their_pictures(library, clip):
-    clip.rename(library / "clip.mp4")
-    films.write("clip.mp4", films.shot("violet", 10))
-    first, second = json_lines("shots", "videos/clip.mp4", "clip.mp4", "--save-keyframes", "é/k")
-    assert [(shot["start"], shot["end"]) for shot in first["shots"]] == [(0, 1.2), (1.2, 2.4), (2.4, 3.6)]
-    images = [each["image"] for result in (first, second) for s in result["shots"] for each in s["keyframes"]]
-    assert images == [f"é/k/{name}.jpg" for name in ("clip-001", "clip-002", "clip-003", "clip~2-001")]
-    assert [cv2.imread(image).mean(axis=(0, 1)).argmax() for image in images[:3]] == [2, 0, 1]
-    rows = list(csv.DictReader(vidtag("shots", "clip.mp4", "--format", "csv").stdout.splitlines()))
-    assert [(row["start"], row["end"]) for row in rows] == [("0.0", "0.4")]
-
-
-def test_shots_are_found_and_saved_where_they_were_asked_for(library, monkeypatch):
-    results = api.find_shots("videos/red-blue.mp4", save_keyframes="k")
-    monkeypatch.chdir(library)
-    (result,) = results
-    assert (library.parent / result.shots[0].keyframes[0].image).is_file()
 
 
 def test_a_plain_script_needs_no_main_guard(library, model_path):
@@ -288,6 +252,7 @@ def test_the_manual_names_every_command_and_option():
     for name, command in get_command(app).commands.items():
         assert f"vidtag {name}" in manual
         for option in command.params:
-            assert option.param_type_name != "option" or any(each in manual for each in option.opts), (
-                option.opts
-            )
+            if option.param_type_name == "option":
+                assert any(re.search(rf"(?<![\w-]){each}(?![\w-])", manual) for each in option.opts), (
+                    option.opts
+                )

@@ -5,6 +5,8 @@ import json
 from itertools import pairwise
 from pathlib import Path
 
+import cv2
+import films
 import numpy as np
 import pytest
 import tiny_encoder
@@ -130,6 +132,16 @@ def test_says_when_nothing_matches_well(search, caplog):
 def test_wrong_calls(search, options, message):
     with pytest.raises(api.VidtagError, match=message):
         search(VIDEOS, **options)
+
+
+def test_search_by_picture_finds_the_video_and_the_moment(library, monkeypatch):
+    tiny_encoder.use(monkeypatch)
+    keyframe = films.pictures_of(films.read(library / "green-red.mp4"))[1]
+    cv2.imwrite("wanted.png", keyframe[..., ::-1])
+    hits = json_lines("search", "--like", "wanted.png", "videos", "--top", "5")
+    assert (hits[0]["path"], hits[0]["end"]) == ("videos/green-red.mp4", 2.08)
+    assert hits[0]["best_time"] > 1
+    assert [hit["score"] for hit in hits] == sorted((hit["score"] for hit in hits), reverse=True)
 
 
 def test_like_a_video_in_every_format(library, monkeypatch):

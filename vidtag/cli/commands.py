@@ -46,9 +46,13 @@ def _register(command: Callable[..., None]) -> None:
     app.command(command.__name__, help=command.__doc__)(run)
 
 
-for command in (
-    *(train.train, tag.tag, review.review, search.search, sort.sort),
-    *(clips.clips, evaluate.evaluate, shots.shots, info.info),
-):
-    _register(command)
+_register(train.train)
+_register(tag.tag)
+_register(review.review)
+_register(search.search)
+_register(sort.sort)
+_register(clips.clips)
+_register(evaluate.evaluate)
+_register(shots.shots)
+_register(info.info)
 app.add_typer(cache.app, name="cache")

@@ -10,11 +10,14 @@ from vidtag.text import json_line, printable
 if TYPE_CHECKING:
     from vidtag.model import Model
 
-_PLAIN = {
+_EVIDENCE = {
     **dict.fromkeys(["classic", "moments", "histogram", "tamura"], "colour and texture"),
     "closeups": "close-ups",
-    **{name: name for name in ("name", "motion", "sound")},
+    "name": "name",
+    "motion": "motion",
+    "sound": "sound",
 }
+"""What the table calls each thing that a tag can rely on. Any other is an encoder: "picture"."""
 
 
 def info(model: Annotated[Path, Argument(metavar="[MODEL]")] = defaults.MODEL) -> None:
@@ -51,7 +54,7 @@ def _cells(row: dict[str, Any], model: "Model") -> list[str]:
     from vidtag.measures import trust
 
     figures, threshold = [row["precision"], row["recall"], row["ap"]], row["threshold"]
-    relied = ", ".join(dict.fromkeys(_PLAIN.get(name, "picture") for name in row["relies_on"])) or "-"
+    relied = ", ".join(dict.fromkeys(_EVIDENCE.get(name, "picture") for name in row["relies_on"])) or "-"
     if row["tag"] == model.blank:
         threshold, relied = None, "no other tag"
     others = row.get("counter_examples", len(model.trained_on) - row["examples"])  # format 1 has no count

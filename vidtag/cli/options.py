@@ -44,12 +44,10 @@ Output = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Its extension picks the format; - is stdout.")
 ]
 Format = Annotated[str | None, Option("--format", metavar="FORMAT", help=f"{', '.join(export.FORMATS)}.")]
-ModelFile = Annotated[Path | None, Option("--model", metavar="MODEL", help=f"Default: {defaults.MODEL}.")]
 Describe = Annotated[
     list[str] | None,
     Option("--describe", metavar="TAG=TEXT", help='What a tag looks like: "Oma=an old woman"; repeatable.'),
 ]
-TableOrLines = Annotated[str, Option(metavar="table|jsonl", help="How to print.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", min=1, metavar="N", help="Worker processes. Default: all cores.")
 ]
@@ -103,7 +101,9 @@ class Reading(Decoding):
 class Tagging:
     """The options that say which tags to give."""
 
-    model: ModelFile = None
+    model: Annotated[Path | None, Option("--model", metavar="MODEL", help=f"Default: {defaults.MODEL}.")] = (
+        None
+    )
     tags: Annotated[str | None, Option(metavar="A,B,C", help="Score these words; no model needed.")] = None
     describe: Describe = None
     threshold: Annotated[
@@ -117,8 +117,8 @@ class Tagging:
     def load(self, weights: Path | None, *, vocabulary: bool = False) -> "Model":
         """The model with the user's thresholds.
 
-        Failing any, the built-in `vocabulary` will do for looking. It will not for making files, since
-        the user may only be in the wrong folder.
+        With no model and no words, it is the built-in vocabulary if `vocabulary` allows that. Commands that
+        make files do not, since the user may only be in the wrong folder.
         """
         every, each = self._thresholds()
         model = self._model(weights, vocabulary)
@@ -147,7 +147,7 @@ class Tagging:
         return from_words(weights=weights)
 
     def _thresholds(self) -> tuple[float | None, dict[str, float]]:
-        """That of all tags, and those of single tags, which win in whatever order they were given."""
+        """The threshold for all tags, and those for single tags."""
         given = {}
         for text in self.threshold or ():
             tag, _, number = text.rpartition("=")
@@ -182,7 +182,9 @@ def choose_format(
     """The format that is named, or else the one that the output's extension stands for, or else a table."""
     from vidtag.files import is_stream
 
-    if output and not (format := format or extensions.get(output.suffix.lower())) and not is_stream(output):
+    if output and not format:
+        format = extensions.get(output.suffix.lower())
+    if output and not format and not is_stream(output):
         raise VidtagError(
             f"Cannot tell a format from the name {str(output)!r}. "
             f"End it in one of {', '.join(extensions)}, or give --format."
@@ -190,16 +192,13 @@ def choose_format(
     return one_of(format or "table", formats, "--format")
 
 
-def is_table(format: str) -> bool:
-    return one_of(format, ("table", "jsonl"), "--format") == "table"
-
-
 def listed(paths: list[str]) -> list[str]:
     """The paths, with those of standard input in place of `-`: one a line, or each ended by a NUL."""
     if "-" not in paths:
         return paths
-    text, at = os.fsdecode(sys.stdin.buffer.read()).removeprefix("\ufeff"), paths.index("-")
+    text = os.fsdecode(sys.stdin.buffer.read()).removeprefix("\ufeff")
     piped = filter(None, re.split("\0" if "\0" in text else "\r?\n", text))
+    at = paths.index("-")
     return [*paths[:at], *piped, *(path for path in paths[at:] if path != "-")]
 
 

@@ -48,13 +48,12 @@ def _open(file: Path | int, mode: Literal["a", "w"]) -> TextIO:
 
 
 def _check_not_source(path: Path, inputs: Iterable[Path]) -> None:
-    """Even to rename one of these would be a surprise."""
+    """Refuse to write over a video, a model or an input, even though a backup would be kept."""
     from vidtag.scan import VIDEO_EXTENSIONS, extension
 
     suffixes = {extension(path.name), extension(path.resolve().name)}
-    if suffixes & {*VIDEO_EXTENSIONS, ".vidtag"} or any(
-        each.exists() and path.samefile(each) for each in inputs
-    ):
+    is_input = any(each.exists() and path.samefile(each) for each in inputs)
+    if is_input or suffixes & {*VIDEO_EXTENSIONS, ".vidtag"}:
         raise VidtagError(f"{str(path)!r} is a video, a model or an input. Give -o another name.")
 
 
@@ -75,7 +74,7 @@ class Tally:
         self._statuses[status] += 1
 
     def watch(self, videos: Iterable["TaggedVideo"], *, warn: bool = True) -> Iterator["TaggedVideo"]:
-        """Pass videos on, counting their tags. `warn` of failures, unless the output will show them."""
+        """Pass videos on, counting their tags. With `warn`, log those that could not be read."""
         for video in videos:
             result = video.result
             self.add(result.status)

@@ -26,10 +26,11 @@ def shots(
     from vidtag.jobs.find_shots import shots_of
 
     format = options.one_of(format, _PRINTERS, "--format")
-    found, tally = options.videos_in(paths), Tally()
+    results = shots_of(options.videos_in(paths), precise, save_keyframes, decoding.resources)
+    tally = Tally()
     if format == "csv":
         print("file,shot,start,end,keyframes,status,message")
-    for result in shots_of(found, precise, save_keyframes, decoding.resources):
+    for result in results:
         tally.add(result.status)
         _PRINTERS[format](result)
         sys.stdout.flush()
@@ -41,12 +42,7 @@ def _table(result: "ShotsResult") -> None:
     if result.message:
         print(printable(f"  {'ERROR' if result.status == 'error' else 'PARTLY READ'}: {result.message}"))
     rows = [
-        (
-            str(number),
-            clock(shot.start),
-            clock(shot.end),
-            " ".join(clock(each.time) for each in shot.keyframes),
-        )
+        (str(number), clock(shot.start), clock(shot.end), " ".join(clock(k.time) for k in shot.keyframes))
         for number, shot in enumerate(result.shots, 1)
     ]
     if rows:

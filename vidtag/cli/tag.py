@@ -1,5 +1,4 @@
 import logging
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -32,9 +31,8 @@ def tag(
 ) -> None:
     """Say which tags videos have, and when."""
     format = options.choose_format(format, output, export.FORMATS, export.EXTENSIONS)
-    sidecars = (
-        [options.one_of(kind, export.SIDECARS, "--write") for kind in write.split(",")] if write else []
-    )
+    kinds = write.split(",") if write else []
+    sidecars = [options.one_of(kind, export.SIDECARS, "--write") for kind in kinds]
     found = options.videos_in(paths)
     model = tagging.load(reading.weights, vocabulary=not sidecars)
     tally, unwritten = Tally(), 0
@@ -47,13 +45,15 @@ def tag(
             yield video
 
     thresholds, folder = list(model.thresholds.values()), output.parent if output else Path()
-    context, videos = export.Context(model.tags, thresholds, folder, model.trained_on), tagged()
+    context = export.Context(model.tags, thresholds, folder, model.trained_on)
+    videos = tagged()
     try:
         with destination(output, [*found, tagging.model or defaults.MODEL]) as out:
             export.write(format, videos, out, context)
     except BrokenPipeError:
         if sidecars:  # they are wanted even though `head` has seen enough
-            deque(videos, maxlen=0)
+            for _ in videos:
+                pass
         raise
     status = tally.finish()
     if unwritten:

@@ -35,7 +35,7 @@ def train(
     learner: Annotated[str, Option(metavar="L", help=f"One of {options.LEARNERS}.")] = defaults.LEARNER,
     seed: options.Seed = 0,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the tags as understood, and stop.")] = False,
-    format: options.TableOrLines = "table",
+    format: Annotated[str, Option(metavar="table|jsonl", help="How to print.")] = "table",
     file_column: options.FileColumn = None,
     tag_columns: options.TagColumns = None,
     group_column: options.GroupColumn = None,
@@ -43,7 +43,8 @@ def train(
     """Learn tags from labelled videos, and save a model."""
     from vidtag.labels import read_labels
 
-    as_table, descriptions = options.is_table(format), options.descriptions(describe)
+    as_table = options.one_of(format, ("table", "jsonl"), "--format") == "table"
+    descriptions = options.descriptions(describe)
     learner = options.one_of(learner, defaults.LEARNERS, "--learner")
     labels = read_labels(
         options.listed(sources),
@@ -53,7 +54,7 @@ def train(
     )
     log.info("Read %s", labels.description)
     if dry_run:
-        _show(labels, as_table)
+        _print_labels(labels, as_table)
         return
 
     from vidtag import model_file
@@ -74,13 +75,13 @@ def train(
         raise Exit(1)
 
 
-def _show(labels: "Labels", as_table: bool) -> None:
-    for video in labels.videos:
-        if as_table:
-            print(printable(f"{video.path}: {video.summary() or '(no tags)'}"))
-        else:
+def _print_labels(labels: "Labels", as_table: bool) -> None:
+    if not as_table:
+        for video in labels.videos:
             print(json_line({"path": str(video.path), "tags": video.tags}))
-    if as_table:
-        examples = Counter(tag for video in labels.videos for tag in video.tags)
-        print()
-        print_table([("tag", "examples"), *((tag, str(examples[tag])) for tag in labels.tags)], figures=[1])
+        return
+    for video in labels.videos:
+        print(printable(f"{video.path}: {video.summary()}"))
+    examples = Counter(tag for video in labels.videos for tag in video.tags)
+    print()
+    print_table([("tag", "examples"), *((tag, str(examples[tag])) for tag in labels.tags)], figures=[1])

@@ -55,7 +55,7 @@ def cut_clips(
 
 
 def _clips(ranges: list[Segment], bag: Bag, pad: float) -> Iterator[Clip]:
-    """The padded ranges, joined where they then meet. None leads in from the shot or the clip before."""
+    """The padded ranges, joined where they then meet. None may start early into the shot or clip before."""
     joined: list[list[float]] = []
     for each in sorted(ranges, key=lambda each: each.start):
         start, end = max(0.0, each.start - pad), min(bag.duration, each.end + pad)
@@ -69,9 +69,9 @@ def _clips(ranges: list[Segment], bag: Bag, pad: float) -> Iterator[Clip]:
         tags = {"comment": f"vidtag clip of {bag.digest[:16]}, {start:.3f}-{end:.3f} s"}
         if bag.recorded:
             moment = datetime.fromisoformat(bag.recorded) + timedelta(seconds=round(start))
-            tags |= dict.fromkeys(
-                ["date", "creation_time"] if moment.tzinfo else ["date"], moment.isoformat()
-            )
+            tags["date"] = moment.isoformat()
+            if moment.tzinfo:
+                tags["creation_time"] = moment.isoformat()
         yield Clip(start, end, max(start - _LEAD_IN_SECONDS, shot_start, previous_end), tags)
         previous_end = end
 
@@ -83,7 +83,8 @@ def _name(folder: Path, source: Path, clip: Clip) -> tuple[Path, Path | None]:
     """
     name = files.shortened(source.stem).lstrip(".")
     for number in count(1):
-        stem = folder / f"{name}{f'~{number}' * (number > 1)}_{clip.start:.1f}-{clip.end:.1f}"
+        numbered = name if number == 1 else f"{name}~{number}"
+        stem = folder / f"{numbered}_{clip.start:.1f}-{clip.end:.1f}"
         taken = [path for suffix in SUFFIXES if os.path.lexists(path := Path(f"{stem}{suffix}"))]
         same = next((path for path in taken if read_metadata(path).comment == clip.tags["comment"]), None)
         if same or not taken:
@@ -92,7 +93,7 @@ def _name(folder: Path, source: Path, clip: Clip) -> tuple[Path, Path | None]:
 
 
 class _Target:
-    """Lends a draft of the clip, which is no more widely readable than its source, and remembers its name."""
+    """Opens the clip's file once the cutter has chosen a suffix. It is as private as its source."""
 
     def __init__(self, stem: Path, source: Path) -> None:
         self.path, self._stem, self._source = stem, stem, source

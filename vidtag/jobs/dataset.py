@@ -20,7 +20,7 @@ from vidtag.text import clock, count, quoted, some
 
 log = logging.getLogger(__name__)
 
-_NUMBERS = ""  # the name of a track of the keyframes' own numbers
+_NUMBERS = ""  # A track of the keyframes' numbers, so that `excerpt` says which keyframes it kept.
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,17 +127,17 @@ def assemble(videos: list[LabelledVideo], bags: list[Bag], tags: list[str], feat
 def examples(dataset: Dataset, blanks: Sequence[str] = ()) -> Examples:
     """The rows of which anything is known. The `blanks` become one tag, the last: none of the others."""
     columns = {tag: column for column, tag in enumerate(dataset.tags)}
-    rows = [
-        (owner, part, labels)
-        for owner, (video, bag) in enumerate(zip(dataset.videos, dataset.bags, strict=True))
-        for whole in [np.where(dataset.known[owner], dataset.Y[owner], np.float16("nan"))]
-        for part, labels in _parts(video, bag, whole, columns)
-        if not np.isnan(labels).all()
-    ]
-    owners, bags = np.array([owner for owner, _, _ in rows], int), [bag for _, bag, _ in rows]
-    labels = np.array([labels for _, _, labels in rows], np.float16).reshape(len(rows), len(columns))
+    owners, bags, rows = [], [], []
+    for owner, (video, bag) in enumerate(zip(dataset.videos, dataset.bags, strict=True)):
+        whole = np.where(dataset.known[owner], dataset.Y[owner], np.float16("nan"))
+        for part, row in _parts(video, bag, whole, columns):
+            if not np.isnan(row).all():
+                owners.append(owner)
+                bags.append(part)
+                rows.append(row)
+    labels = np.array(rows, np.float16).reshape(len(rows), len(columns))
     related = replace(dataset.subset(owners), bags=bags, Y=labels == 1, known=~np.isnan(labels))
-    found = Examples(**vars(related), owners=owners)
+    found = Examples(**vars(related), owners=np.array(owners, int))
     return _with_one_blank(found, dataset, blanks) if blanks else found
 
 
@@ -161,28 +161,39 @@ def _parts(
 
     Each comes with (tags,) labels of 1, 0 and NaN. What the stretches say, the whole does not say again.
     """
-    ranges = [each for each in video.ranges if each.tag in columns and each.start <= bag.duration]
-    if ranges:
-        ranges = [replace(each, end=min(each.end, bag.duration)) for each in ranges]
-        edges = sorted({0.0, bag.duration, *(edge for each in ranges for edge in (each.start, each.end))})
-        spans = np.array([*pairwise(edges), *sorted({(r.start, r.end) for r in ranges if r.start == r.end})])
-        placed = {each.tag for each in ranges if each.present}
-        labels = np.tile(np.where(whole == 0, whole, np.nan), (len(spans), 1))
-        labels[:, [columns[tag] for tag in placed if video.is_complete_for(tag)]] = 0
-        is_marked = np.zeros(len(spans), bool)
-        for each in ranges:
-            inside = (each.start <= spans[:, 0]) & (spans[:, 1] <= each.end)
-            labels[inside, columns[each.tag]], is_marked[inside] = each.present, True
-        tracks = {**bag.tracks, _NUMBERS: Track(np.arange(len(bag.keyframes.times)), bag.keyframes)}
-        rest = _without(tracks, [each for each in ranges if each.present])
-        for (start, end), row, marked in zip(spans.tolist(), labels, is_marked, strict=True):
-            part = excerpt(tracks if marked else rest, start, end)
-            numbers = part.pop(_NUMBERS, None) or excerpt(tracks, start, end).get(_NUMBERS)
-            if part and numbers:
-                thumbnails = tuple(bag.thumbnails[number] for number in numbers.vectors if bag.thumbnails)
-                yield replace(bag, tracks=part, keyframes=numbers.timeline, thumbnails=thumbnails), row
-        whole = np.where(whole == 1, whole, np.nan)
-        whole[[columns[tag] for tag in placed]] = np.nan
+    ranges = [
+        replace(each, end=min(each.end, bag.duration))
+        for each in video.ranges
+        if each.tag in columns and each.start <= bag.duration
+    ]
+    if not ranges:
+        yield bag, whole
+        return
+    edges = sorted({0.0, bag.duration, *(edge for each in ranges for edge in (each.start, each.end))})
+    instants = sorted({(each.start, each.end) for each in ranges if each.start == each.end})
+    spans = np.array([*pairwise(edges), *instants])
+
+    # A stretch that no range covers lacks what the video lacks, and each tag whose ranges are all known.
+    located = {each.tag for each in ranges if each.present}
+    labels = np.tile(np.where(whole == 0, whole, np.nan), (len(spans), 1))
+    labels[:, [columns[tag] for tag in located if video.is_complete_for(tag)]] = 0
+    in_a_range = np.zeros(len(spans), bool)
+    for each in ranges:
+        inside = (each.start <= spans[:, 0]) & (spans[:, 1] <= each.end)
+        labels[inside, columns[each.tag]] = each.present
+        in_a_range |= inside
+
+    tracks = {**bag.tracks, _NUMBERS: Track(np.arange(len(bag.keyframes.times)), bag.keyframes)}
+    rest = _without(tracks, [each for each in ranges if each.present])
+    for (start, end), row, is_in_a_range in zip(spans.tolist(), labels, in_a_range, strict=True):
+        part = excerpt(tracks if is_in_a_range else rest, start, end)
+        numbers = part.pop(_NUMBERS, None) or excerpt(tracks, start, end).get(_NUMBERS)
+        if part and numbers:
+            thumbnails = tuple(bag.thumbnails[number] for number in numbers.vectors if bag.thumbnails)
+            yield replace(bag, tracks=part, keyframes=numbers.timeline, thumbnails=thumbnails), row
+
+    whole = np.where(whole == 1, whole, np.nan)
+    whole[[columns[tag] for tag in located]] = np.nan
     yield bag, whole
 
 

@@ -52,6 +52,5 @@ def _embedding(path: Path, bag: Bag) -> Embedding:
         name: TimedVectors(track.vectors.astype(np.float32), **vars(track.timeline))
         for name, track in bag.tracks.items()
     }
-    return Embedding(
-        str(path), bag.status, bag.message, None if bag.status == "error" else bag.duration, tracks
-    )
+    duration = None if bag.status == "error" else bag.duration
+    return Embedding(str(path), bag.status, bag.message, duration, tracks)

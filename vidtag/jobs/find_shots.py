@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import chain, count, pairwise
 from pathlib import Path
 from typing import Unpack
 
@@ -55,14 +55,8 @@ def shots_of(
 ) -> Iterator[ShotsResult]:
     if folder:
         check_folder(folder)
-    bags = extract(
-        found,
-        FeatureSet(),
-        resources,
-        thumbnails=folder is not None,
-        precise=precise,
-        large_pictures=folder is not None,
-    )
+    saving = folder is not None
+    bags = extract(found, FeatureSet(), resources, precise=precise, thumbnails=saving, large_pictures=saving)
     return _results(found, bags, folder, Path.cwd())
 
 
@@ -91,7 +85,8 @@ def _results(
 def _unused_stem(path: Path, used: set[str]) -> str:
     """Videos in different folders may share a name, and their pictures must not."""
     stem = shortened(path.stem)
-    name = next(name for n in count(1) if (name := stem if n == 1 else f"{stem}~{n}").casefold() not in used)
+    names = chain([stem], (f"{stem}~{number}" for number in count(2)))
+    name = next(name for name in names if name.casefold() not in used)
     used.add(name.casefold())
     return name
 

@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -63,6 +63,7 @@ class SearchResult:
 
 class _Scored(NamedTuple):
     best: float
+    """The log odds of the video's best moment."""
     path: Path
     bag: Bag
     timeline: Timeline
@@ -90,15 +91,16 @@ def search_videos(
     text: str | None,
     paths: Sequence[Path],
     resources: Resources,
-    like: str | os.PathLike | None = None,
-    top: int = 10,
-    per_video: int | None = None,
-    min_score: float | None = None,
+    like: str | os.PathLike | None,
+    top: int,
+    per_video: int | None,
+    min_score: float | None,
     *,
     thumbnails: bool = False,
 ) -> tuple[SearchResult, list[TaggedVideo]]:
     """The hits, and the same as the writers take them: the best video first, tagged with the query."""
-    if not (text := (text or "").strip()) and like is None:
+    text = (text or "").strip()
+    if not text and like is None:
         raise VidtagError('Say what to look for, as in "a dog on a beach", or give a picture with --like.')
     if top < 1 or (per_video is not None and per_video < 1) or not 0 <= (min_score or 0) <= 1:
         raise VidtagError("`top` and `per_video` are at least 1, and `min_score` is from 0 to 1.")
@@ -125,16 +127,8 @@ def search_videos(
     moments = [
         find_moments(v.timeline, v.scores, min(per_video or top, top), min_score, context) for v in videos
     ]
-    places = [(number, moment) for number, found in enumerate(moments) for moment in found]
-    if per_video is None:
-        rounds = zip_longest(
-            *([(number, moment) for moment in found] for number, found in enumerate(moments))
-        )
-        places = [place for each in rounds for place in each if place]
-    places = sorted(places, key=lambda place: place[1].score < GOOD_MATCH)[:top]
-
     shown: dict[int, list[Segment]] = {}
-    for number, moment in sorted(places, key=lambda place: place[0]):
+    for number, moment in _best_places(moments, top, in_turns=per_video is None):
         shown.setdefault(number, []).append(replace(moment, tag=name))
     tagged = _with_exact_edges([_tagged(videos[n], found) for n, found in shown.items()], features, resources)
     hits = [
@@ -143,12 +137,22 @@ def search_videos(
     matched = any(hit.score >= beyond_chance(len(paths)) for hit in hits)
     result = SearchResult(sorted(hits, key=lambda hit: -hit.score), unread, matched)
     if videos and not hits:
-        log.warning(
-            "Nothing scores %g or more: the best is %.2f.", min_score, sigmoid(np.array(videos[0].best))
-        )
+        best = sigmoid(np.array(videos[0].best))
+        log.warning("Nothing scores %g or more: the best is %.2f.", min_score, best)
     elif videos and not result.matched:
         log.warning("Nothing matches well: the best score is %.2f. These come nearest.", result.hits[0].score)
     return result, tagged
+
+
+def _best_places(moments: list[list[Segment]], top: int, *, in_turns: bool) -> list[tuple[int, Segment]]:
+    """The `top` of the videos' moments, each with its video's number, in the order of the videos.
+
+    Good matches come first. Among them, each video gives all that it has, or one at a time if `in_turns`.
+    """
+    by_video = [[(number, moment) for moment in found] for number, found in enumerate(moments)]
+    places = filter(None, chain(*(zip_longest(*by_video) if in_turns else by_video)))
+    best = sorted(places, key=lambda place: place[1].score < GOOD_MATCH)[:top]
+    return sorted(best, key=lambda place: place[0])
 
 
 def beyond_chance(videos: int) -> float:
@@ -178,16 +182,16 @@ def find_moments(
     """One video's separate moments, best first, from the probability of each instance of `timeline`.
 
     They are those that reach `min_score` or, without one, the best and the others that match well. A moment
-    runs on while the log odds stay above halfway to the video's worst, but not on into what is improbable.
-    A peak whose range would reach a better moment is part of that one, and is not listed.
+    takes in its neighbours while they are more likely than not and nearer to it than to the video's worst, or
+    are within `_TIE` of it. A peak whose range would reach a better moment is part of that one.
     """
     own, ranked = _log_odds(timeline, scores, context)
     spans, probabilities, worst = timeline.spans, sigmoid(ranked), own.min()
     moments: list[Segment] = []
     taken = np.zeros(len(own), bool)
     for peak in np.argsort(-ranked, kind="stable"):
-        least = min_score if min_score is not None else GOOD_MATCH if moments else 0
-        if len(moments) == most or probabilities[peak] < least:
+        usual_least = GOOD_MATCH if moments else 0
+        if len(moments) == most or probabilities[peak] < (usual_least if min_score is None else min_score):
             break
         if taken[peak]:
             continue
@@ -254,9 +258,8 @@ def _with_exact_edges(
     rough = [video for video in videos if len(video.bag.gaps)]
     edges: dict[str, list[float]] = {}
     for video in rough:
-        edges.setdefault(video.bag.digest, []).extend(
-            e for s in video.result.segments for e in (s.start, s.end)
-        )
+        for segment in video.result.segments:
+            edges.setdefault(video.bag.digest, []).extend([segment.start, segment.end])
     paths, quietly = [Path(video.result.path) for video in rough], replace(resources, progress=False)
     bags = extract(paths, features, quietly, edges=lambda bag: edges.get(bag.digest, []))
     located = {bag.digest: bag.located for bag in bags}

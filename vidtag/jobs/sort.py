@@ -35,7 +35,8 @@ def sort_video(result: TagResult, to: Path, *, copy: bool = False) -> list[bool]
     new = []
     for name in list(map(folder_name, result.tags)) or [UNTAGGED]:
         (to / name).mkdir(parents=True, exist_ok=True)
-        new.append(any([_place(part, to / name, copy) for part in parts(Path(result.path))]))  # noqa: C419
+        placed = [_place(part, to / name, copy) for part in parts(Path(result.path))]
+        new.append(any(placed))
     return new
 
 
@@ -43,9 +44,8 @@ def _place(video: Path, folder: Path, copy: bool) -> bool:
     """Use the first of `clip.mp4`, `clip~2.mp4`... that is free or holds this video already."""
     source = video.resolve(strict=True)
     for number in count(1):
-        target = folder / (
-            video.name if number == 1 else f"{files.shortened(video.stem)}~{number}{video.suffix}"
-        )
+        name = video.name if number == 1 else f"{files.shortened(video.stem)}~{number}{video.suffix}"
+        target = folder / name
         if not os.path.lexists(target):
             break
         if target.is_symlink():
