@@ -64,6 +64,12 @@ def test_every_moment_is_asked_about_once_and_every_video_before_any_again(sizes
     assert len(set(stack.owners[asked[: len(sizes)]])) == len(sizes)
 
 
+def test_skipped_videos_are_not_asked_about():
+    stack = stack_of([[0, 0]] * 3)
+    chosen = choose("likely", stack, np.arange(6) / 6, 0.5, {}, {0, 2}, np.random.default_rng(0))
+    assert chosen.tolist() == [3, 2]
+
+
 def test_a_large_library_still_yields_its_rare_examples_and_its_groups():
     topics = [[1] * 40, [2] * 40] * 120
     rare = range(0, 240, 20)

@@ -178,6 +178,14 @@ def test_answers_go_on_once_a_spreadsheet_that_saved_an_older_copy_lets_go_of_it
     assert list(trained_on()) == ["a.mp4", "b.mp4", "c.mp4"]
 
 
+def test_a_new_answer_leaves_nothing_to_redo():
+    labelling = opened()
+    say(labelling, "a.mp4", "cat", True)
+    labelling.undo()
+    say(labelling, "b.mp4", "cat", True)
+    assert labelling.redo() is None
+
+
 def test_undo_outlasts_a_restart_and_a_half_written_history():
     labelling = opened()
     say(labelling, "a.mp4", "cat", True)
