@@ -145,6 +145,18 @@ def test_boris_times_that_run_through_several_videos_are_not_used():
     assert summaries(labels_from(lines(table))) == {"b.mp4": "groom", "c.mp4": "groom; feed"}
 
 
+def test_boris_gives_no_times_if_the_source_is_several_videos():
+    table = NEW_BORIS + "o,player #1:E:/c.mp4;E:/b.mp4,0,x,feed,POINT,70,E:/b.mp4"
+    assert summaries(labels_from(lines(table))) == {"b.mp4": "feed"}
+
+
+def test_boris_pairs_events_by_their_modifiers():
+    header = "Behavior,Modifier #1,Status,Time,Media file name / "
+    events = ["groom,head,START,1", "groom,tail,START,2", "groom,tail,STOP,3", "groom,head,STOP,4"]
+    labels = labels_from(lines(header + " / ".join(f"{event},b.mp4" for event in events)))
+    assert summaries(labels) == {"b.mp4": "groom 0:01.0-0:04.0, 0:02.0-0:03.0"}
+
+
 def test_boris_observations_share_their_behaviours():
     Path("1.csv").write_text(lines(OLD_BORIS + "1,b.mp4,one,groom,POINT"))
     Path("2.csv").write_text(lines(OLD_BORIS + "1,c.mp4,one,feed,POINT"))

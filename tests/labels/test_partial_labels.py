@@ -47,6 +47,7 @@ def test_present_leaves_what_it_does_not_list_unknown(table):
         "file,tag,start,end / a.mp4,cat,6.5,62 / a.mp4,cat,3600,3601 / b.mp4,dog,,",
         "Datei;Tier;Start (s);Ende (s) / a;cat;6,5;62 / a;cat;3600;3601 / b;dog;;",
         "file,tag,start,end / a,cat,0:06.5,1:02 / a,cat,1:00:00,01:00:01 / b,dog",
+        "file,tag,start,end / a,cat,0 days 00:00:06.5,0 days 00:01:02 / a,cat,3600 s,3601s / b,dog",
         "file,start,end,cat,dog / a,6.5,62,1,0 / a,3.6E+03,3601,1,0 / b,NA,NA,0,1",
         "file,tag,start,end,best_time,score,recorded / v/a.mp4,cat,6.5,62,7,0.9,2024-03-01T10:00:00 / "
         "v/a.mp4,cat,3600,3601,3600,0.8, / v/b.mp4,dog,,,,0.7,",
@@ -74,10 +75,11 @@ def test_a_denied_range_says_nothing_about_the_rest():
     ("table", "expected"),
     [
         ("file,tags,start,end / a,cat,2024-03-01,2024-04-01", "cat"),
+        ("file,tag,value / a,cat,0.7", "cat"),
         ("file,start,end,present / a,1,1,1", "start; end; present"),
     ],
 )
-def test_look_alikes_of_times(table, expected):
+def test_look_alikes_of_times_and_presence(table, expected):
     assert summaries(labels_from(lines(table))) == {"a.mp4": expected}
 
 
@@ -127,6 +129,12 @@ def test_answers_correct_a_table_unless_it_was_changed_later(answers, expected):
     labels = labels_from(lines(TABLE))
     assert summaries(labels) == summaries(read_labels("v", "tags.csv", answers=False)) | expected
     assert [(video.group, video.split) for video in labels.videos[:2]] == [("g", "test"), ("h", "train")]
+
+
+def test_an_answer_cannot_move_a_video_to_another_group_or_split():
+    answer = Statement(Path("v/a.mp4"), ("dog",), group="other", split="train")
+    video = correct(labels_from(lines(TABLE)), [answer]).videos[0]
+    assert (video.group, video.split) == ("g", "test")
 
 
 def test_a_moment_says_nothing_about_the_rest_of_a_completely_labelled_video():

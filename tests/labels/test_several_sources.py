@@ -1,5 +1,6 @@
 """Several folders and tables, and labels that come from Python."""
 
+from collections import UserList
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,12 @@ def test_a_table_says_nothing_about_the_tags_of_another(caplog):
         [None, None, None, True],
     ]
     assert not caplog.messages
+
+
+def test_a_video_in_two_tables_keeps_what_each_knows():
+    touch("v/a.mp4", "v/b.mp4")
+    tables = write(one="file,cat,dog,fox / a,1,?,0 / b,0,1,0", two="file,dog,fox / a,0,1 / b,1,?")
+    assert summaries(read_labels("v", tables)) == {"a.mp4": "cat; fox", "b.mp4": "dog; not fox"}
 
 
 @pytest.mark.parametrize("step", [1, -1])
@@ -97,10 +104,20 @@ class DataFrame:
         return self.columns[name]
 
 
+class Series(UserList):
+    """As much of one as vidtag uses."""
+
+    dtype, index = object, ("v/a.mp4", "v/b.mp4")
+
+    def items(self):
+        return zip(self.index, self, strict=True)
+
+
 @pytest.mark.parametrize(
     "arguments",
     [
         ({"v/a.mp4": ["cat", "a,b"], Path("v/b.mp4"): None},),
+        (Series([["cat", "a,b"], None]),),
         ("v", {"a": 'cat;"a,b"', "b": []}),
         (["v/a.mp4", "v/b.mp4"], [("cat", "a,b"), ()]),
         (["v/a.mp4", "v/b.mp4"], ['cat;"a,b"', []]),
