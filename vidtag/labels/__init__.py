@@ -72,7 +72,8 @@ def read_labels(
     """
     paths, tables = paths_and_tables(videos, tags)
     tag_columns = [tag_columns] if isinstance(tag_columns, str | int) else tag_columns
-    options = ColumnOptions(file_column, tuple(tag_columns), group_column)
+    file, group = (None if column is None else str(column) for column in (file_column, group_column))
+    options = ColumnOptions(file, tuple(map(str, tag_columns)), group)
     if not tables and options != ColumnOptions():
         raise VidtagError("Columns were named, but there is no tag file. Give it after the folder of videos.")
     scan = Scan()

@@ -37,9 +37,9 @@ class Layout:
         cells = zip_longest(self.header, *(row.cells for row in rows), blank, fillvalue="")
         return [Column(number, restore(column[0]), column[1:-1]) for number, column in enumerate(cells)]
 
-    def find(self, name: str | int, option: str) -> int:
+    def find(self, wanted: str, option: str) -> int:
         """The column that an option names: by its header if there is such a header, else by number."""
-        wanted, columns = str(name), self.columns()
+        columns = self.columns()
         for same in (str.strip, header_key):
             if same(wanted) and (found := [c.number for c in columns if same(c.heading) == same(wanted)]):
                 return found[0]
@@ -89,7 +89,7 @@ class _Reading(NamedTuple):
         )
 
 
-def find_layouts(sheets: Iterable[Sheet], index: VideoIndex, file_column: str | int | None) -> list[Layout]:
+def find_layouts(sheets: Iterable[Sheet], index: VideoIndex, file_column: str | None) -> list[Layout]:
     """For each worksheet with a fair share of the videos, the reading in which a column names them best."""
     evidence = functools.cache(index.evidence)
     best: dict[str | None, _Reading] = {}
@@ -116,7 +116,7 @@ def _known_headings(row: Row) -> int:
     return min(len(set(map(role_of, row.cells[:50])) - {Role.UNKNOWN, Role.UNNAMED}), 2)
 
 
-def _layout(sheet: Sheet, scores: list[int], index: VideoIndex, wanted: str | int | None) -> Layout:
+def _layout(sheet: Sheet, scores: list[int], index: VideoIndex, wanted: str | None) -> Layout:
     """The videos are in the column that is `wanted`, else one headed `file`, else the one that names most."""
     cells = (pair for row in sheet.rows[:HEADER_WITHIN] for pair in enumerate(row.cells))
     best = _argmax(scores) if any(scores) else next((i for i, c in cells if role_of(c) is Role.FILE), None)

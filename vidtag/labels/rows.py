@@ -29,9 +29,9 @@ _NO_TIME = MISSING | {"-"}
 class ColumnOptions:
     """Columns that the user has named, by header or by number."""
 
-    file: str | int | None = None
-    tags: tuple[str | int, ...] = ()
-    group: str | int | None = None
+    file: str | None = None
+    tags: tuple[str, ...] = ()
+    group: str | None = None
 
 
 class Entry(NamedTuple):
