@@ -77,13 +77,14 @@ class Session:
         self.live.notify()
 
     def _load_words(self) -> None:
-        """So that the first search need not wait for the text encoder."""
+        """Load the text encoder once there are videos, so that the first search need not wait for it."""
         while self.library.is_reading and not self.library.stack.videos:
             time.sleep(0.2)
-        time.sleep(1)
-        if self.features.words and self.library.stack.videos:
-            with suppress(VidtagError, OSError):
-                words.query(self.features.words, f"a text that is not remembered: {time.time()}")
+        time.sleep(1)  # the first page goes first
+        encoder = self.features.words
+        if encoder and encoder.published.words and self.library.stack.videos:
+            with suppress(VidtagError, OSError):  # a search will meet the same error, and show it
+                encoder.session("texts" if encoder.published.words.tokenizer == "BPE" else "text")
 
 
 @contextmanager
