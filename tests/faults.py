@@ -20,7 +20,7 @@ def sabotaged(survey):
     return call
 
 if sys.orig_argv[1:2] == ["-c"] and sys.orig_argv[2].endswith("serve()"):
-    from vidtag.extraction import task, workers
+    from vidtag.extraction import serving, task
     task.survey = sabotaged(task.survey)
     exec(os.environ.get("IN_WORKERS", ""))
 elif "STALL" in os.environ:

@@ -12,7 +12,7 @@ import pytest
 from command import vidtag
 
 import vidtag as package
-from vidtag.store import hash_files
+from vidtag.stamps import hash_files
 
 
 def test_only_the_owner_gets_in_and_only_to_the_library(library, review, monkeypatch):

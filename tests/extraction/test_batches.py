@@ -22,7 +22,8 @@ from vidtag.bags import Bag, Timeline, Track
 from vidtag.extraction import Resources, bag_maker, extract, settings
 from vidtag.extraction.cache import Cache, stamp_of
 from vidtag.extraction.workers import LocalWorkers
-from vidtag.store import KEYFRAMES, Stamp, Store
+from vidtag.stamps import Stamp
+from vidtag.store import KEYFRAMES, Store
 
 VIDEO = Path("videos/red-blue.mp4")
 

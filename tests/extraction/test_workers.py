@@ -14,7 +14,7 @@ from command import VIDTAG, vidtag
 
 from vidtag import features
 from vidtag.errors import VidtagError
-from vidtag.extraction import Resources, extract, workers
+from vidtag.extraction import Resources, extract, serving, workers
 from vidtag.store import Store
 
 VIDEO = Path("videos/red-blue.mp4")
@@ -93,7 +93,7 @@ def test_a_worker_is_deaf_to_ctrl_c_while_it_starts(library, faults):
     ("name", "in_workers"),
     [
         pytest.param("hang.mp4", "", marks=ON_LINUX, id="hung"),
-        pytest.param("slow.mp4", "workers._end_with_parent = lambda: None", id="without Linux's help"),
+        pytest.param("slow.mp4", "serving._end_with_parent = lambda: None", id="without Linux's help"),
     ],
 )
 def test_a_busy_worker_ends_with_a_parent_that_is_killed(library, faults, name, in_workers):
@@ -141,13 +141,13 @@ task.survey = survey
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
-        ("task.survey = lambda *_, **__: bytes(1 << 60)", workers.OUT_OF_MEMORY),
+        ("task.survey = lambda *_, **__: bytes(1 << 60)", serving.OUT_OF_MEMORY),
         (
             "task.survey = lambda *_, **__: task.cv2.resize(task.np.eye(2), (1 << 27, 1 << 27))",
-            workers.OUT_OF_MEMORY,
+            serving.OUT_OF_MEMORY,
         ),
         ("task.survey = lambda *_, **__: os.kill(os.getpid(), 9)", workers.KILLED),
-        pytest.param(NEAR_THE_LIMIT, workers.OUT_OF_MEMORY, marks=ON_LINUX),
+        pytest.param(NEAR_THE_LIMIT, serving.OUT_OF_MEMORY, marks=ON_LINUX),
     ],
     ids=["Python", "OpenCV", "killed", "reported as damage"],
 )

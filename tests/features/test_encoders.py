@@ -137,7 +137,7 @@ def test_one_huge_token_does_not_blur_the_others(tmp_path):
     x[0, 2, 7] = 300
     layer = Affine(rng.standard_normal((16, 64), np.float32), np.ones(16, np.float32))
     graph = Graph(tmp_path / "graph.onnx")
-    result, expected = run(graph, Int8(graph).of_gelu("x", layer), x), x @ layer.weight.T + layer.bias
+    result, expected = run(graph, Int8(graph).after_gelu("x", layer), x), x @ layer.weight.T + layer.bias
     assert (np.linalg.norm(result - expected, axis=2) < 0.03 * np.linalg.norm(expected, axis=2)).all()
 
 

@@ -11,7 +11,7 @@ from vidtag.errors import VidtagError
 from vidtag.labels import Labels, NoLabels, read_labels
 from vidtag.labels.records import collect
 from vidtag.labels.table import ColumnOptions, read_table
-from vidtag.store import Stamp, stamp
+from vidtag.stamps import Stamp, stamp
 from vidtag.text import count, some, tag_key
 
 

@@ -10,8 +10,9 @@ from typing import Any
 from vidtag.app.verdicts import Span
 from vidtag.bags import Bag
 from vidtag.errors import VideoError
-from vidtag.extraction.workers import LocalWorkers, heartbeat, watched
-from vidtag.store import Stamp, stamp
+from vidtag.extraction.serving import heartbeat, watched
+from vidtag.extraction.workers import LocalWorkers
+from vidtag.stamps import Stamp, stamp
 
 _SHORT_SIDE = 480
 _REMEMBERED_PICTURES = 1000

@@ -15,7 +15,7 @@ from vidtag.features import CLASSIC, FeatureSet, choose
 from vidtag.files import reserve_kept_name
 from vidtag.labels import LabelledVideo, TimeRange
 from vidtag.model import Model, load
-from vidtag.store import hash_files
+from vidtag.stamps import hash_files
 from vidtag.text import count
 
 

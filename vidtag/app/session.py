@@ -81,10 +81,9 @@ class Session:
         while self.library.is_reading and not self.library.stack.videos:
             time.sleep(0.2)
         time.sleep(1)  # the first page goes first
-        encoder = self.features.words
-        if encoder and encoder.published.words and self.library.stack.videos:
+        if (encoder := self.features.words) and self.library.stack.videos:
             with suppress(VidtagError, OSError):  # a search will meet the same error, and show it
-                encoder.session("texts" if encoder.published.words.tokenizer == "BPE" else "text")
+                encoder.load_words()
 
 
 @contextmanager

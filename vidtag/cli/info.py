@@ -51,7 +51,7 @@ def print_figures(model: "Model", as_table: bool = True) -> None:
 
 
 def _cells(row: dict[str, Any], model: "Model") -> list[str]:
-    from vidtag.measures import trust
+    from vidtag.trust import trust
 
     figures, threshold = [row["precision"], row["recall"], row["ap"]], row["threshold"]
     relied = ", ".join(dict.fromkeys(_EVIDENCE.get(name, "picture") for name in row["relies_on"])) or "-"

@@ -23,7 +23,8 @@ from vidtag.extraction.settings import Recipe, Resources
 from vidtag.extraction.workers import LocalWorkers, Workers
 from vidtag.scan import parts
 from vidtag.shots.locate import rough_edges
-from vidtag.store import KEYFRAMES, Key, Stamp, stamp
+from vidtag.stamps import Stamp, stamp
+from vidtag.store import KEYFRAMES, Key
 
 T = TypeVar("T")
 Edges = Callable[[Bag], Iterable[float]]

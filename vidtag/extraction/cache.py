@@ -16,7 +16,8 @@ from vidtag.bags import Bag, Timeline, Track
 from vidtag.extraction.settings import Recipe, Resources
 from vidtag.features import FeatureSet
 from vidtag.scan import parts
-from vidtag.store import KEYFRAMES, Key, Stamp, Store, hash_files, stamp
+from vidtag.stamps import Stamp, hash_files, stamp
+from vidtag.store import KEYFRAMES, Key, Store
 
 THUMBNAILS, EDGES = "thumbnails", "edges"
 _FACTS = [

@@ -10,7 +10,7 @@ from vidtag.errors import VideoError, VidtagError
 from vidtag.extraction.workers import KILLED, LocalWorkers
 from vidtag.scan import parts
 from vidtag.shots import KEYFRAME_VERSION
-from vidtag.store import hash_files
+from vidtag.stamps import hash_files
 
 CONNECT_SECONDS = 10
 NO_WORKERS_SECONDS = 30

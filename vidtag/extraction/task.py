@@ -13,8 +13,8 @@ import numpy as np
 
 from vidtag.bags import Bag, Track
 from vidtag.errors import VideoError, VidtagError
+from vidtag.extraction.serving import heartbeat, is_short_of_memory, watched
 from vidtag.extraction.settings import Recipe
-from vidtag.extraction.workers import heartbeat, is_short_of_memory, watched
 from vidtag.media.audio import has_audio
 from vidtag.media.metadata import read_metadata
 from vidtag.shots.locate import locate

@@ -1,53 +1,37 @@
 """Decode in other processes, so that a crash or a hang costs one video and no more.
 
-A worker is a plain subprocess that reads pickled calls from its input, and ends when that closes. Unlike a
-process pool's, it can be started from a daemonic or forked process, and never runs the caller's script again.
-It sends ("watch", bool) messages while it works, and then ("result", value) or ("error", exception).
+A worker is a plain subprocess that runs `serving.py`. Unlike a process pool's, it can be started from a
+daemonic or forked process, and never runs the caller's script again.
 """
 
 import atexit
-import ctypes
 import math
 import os
 import pickle
 import queue
-import re
 import signal
 import subprocess
 import sys
 import threading
-import time
-import traceback
 from collections import defaultdict
-from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import Any, Protocol
 
 from vidtag.errors import VideoError, VidtagError
+from vidtag.extraction.serving import WorkerLost, memory_limit, send
 from vidtag.scan import parts
-from vidtag.store import hash_files
-
-if sys.platform == "linux":
-    import resource
+from vidtag.stamps import hash_files
 
 CRASHED = "the decoder crashed or hung on this file"
 KILLED = "the decoder crashed, probably for lack of memory"
-OUT_OF_MEMORY = "there was not enough memory to read this file"
 STALL_SECONDS = 60
-_IDLE_SECONDS = 120
-_LARGEST_ALLOCATION = 128 << 20  # an 8K frame
-_PR_SET_PDEATHSIG = 1
-_INHERITED = (
-    "VIDTAG_ENCODERS",
-    "HF_",
-    "PYTHON",
-)  # a worker is reused only while these variables are the same
-_START = "import sys; sys.path[:] = sys.argv[1:]; from vidtag.extraction.workers import serve; serve()"
+_INHERITED = ("VIDTAG_ENCODERS", "HF_", "PYTHON")
+"""A worker is reused only while the environment variables that begin so are the same."""
+_START = "import sys; sys.path[:] = sys.argv[1:]; from vidtag.extraction.serving import serve; serve()"
 
 
 class Workers(Protocol):
@@ -83,7 +67,7 @@ class LocalWorkers:
 
     def run(self, function: str, path: Path, *arguments: object) -> Any:
         with self._slots:
-            with suppress(_WorkerLost):  # a worker can also die of something other than its video
+            with suppress(WorkerLost):  # a worker can also die of something other than its video
                 return self._run(function, path, *arguments)
             return self._run(function, path, *arguments)
 
@@ -114,10 +98,6 @@ class LocalWorkers:
             raise VideoError("interrupted")
 
 
-class _WorkerLost(VideoError):
-    """The worker crashed, hung or ran out of memory."""
-
-
 class _Process:
     """One worker, as its parent sees it."""
 
@@ -136,7 +116,7 @@ class _Process:
         """Silence is counted in waits of a second, so time spent suspended counts as one second."""
         assert self._child.stdin
         with suppress(OSError, ValueError):  # it has died, as the next reply will say
-            _send(self._child.stdin, pickle.dumps(call))  # twice, so that a failed import gets a reply
+            send(self._child.stdin, pickle.dumps(call))  # twice, so that a failed import gets a reply
         is_watched, silence = False, 0
         while silence < STALL_SECONDS:
             try:
@@ -149,11 +129,11 @@ class _Process:
             elif kind == "result":
                 return value
             else:
-                if isinstance(value, _WorkerLost):
+                if isinstance(value, WorkerLost):
                     self.kill()
                 raise value
         self.kill()
-        raise _WorkerLost(CRASHED)
+        raise WorkerLost(CRASHED)
 
     def is_alive(self) -> bool:
         return self._child.poll() is None
@@ -175,8 +155,8 @@ class _Process:
         with suppress(OSError, EOFError, pickle.UnpicklingError), child:
             while True:
                 self._replies.put(pickle.load(child.stdout))
-        killed = child.wait() == -9 or _memory_limit()
-        self._replies.put(("error", _WorkerLost(KILLED if killed else CRASHED)))
+        killed = child.wait() == -9 or memory_limit()
+        self._replies.put(("error", WorkerLost(KILLED if killed else CRASHED)))
 
 
 def _spawn() -> subprocess.Popen:
@@ -212,96 +192,3 @@ def _reuse(idle: list[_Process]) -> _Process | None:
 def _stop_idle_workers() -> None:
     for process in chain.from_iterable(_idle[os.getpid()].values()):
         process.kill()
-
-
-def _send(pipe: IO[bytes], message: object) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
-
-
-# The rest runs in the worker. Elsewhere there is no parent to tell, and heartbeats do nothing.
-
-_parent: IO[bytes] | None = None
-_last_beat = -1.0
-
-
-def serve() -> None:
-    """Answer calls until the parent has gone, or has had no work for a while."""
-    global _parent
-    _end_with_parent()
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    _parent = os.fdopen(os.dup(1), "wb")
-    os.dup2(nowhere, 1)  # what a library prints must not end up among the replies
-    calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-
-    def listen() -> None:
-        with suppress(EOFError, OSError, pickle.UnpicklingError):
-            while True:
-                calls.put(pickle.load(sys.stdin.buffer))
-        os._exit(0)
-
-    threading.Thread(target=listen, daemon=True).start()
-    with suppress(queue.Empty):
-        while True:
-            _tell(*_answer(calls.get(timeout=_IDLE_SECONDS)))
-    os._exit(0)
-
-
-def _end_with_parent() -> None:
-    """Have Linux kill this process then. A decoder that hangs can keep all Python code from running."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
-
-
-def _answer(call: bytes) -> tuple[str, object]:
-    try:
-        function, *arguments = pickle.loads(call)
-        module, _, name = function.rpartition(":")
-        return "result", getattr(import_module(module or "vidtag.extraction.task"), name)(*arguments)
-    except Exception as error:
-        if isinstance(error, MemoryError) or is_short_of_memory():
-            return "error", _WorkerLost(OUT_OF_MEMORY)
-        return "error", error if isinstance(error, VidtagError) else RuntimeError(traceback.format_exc())
-
-
-def _tell(kind: str, value: object) -> None:
-    if _parent:
-        try:
-            _send(_parent, (kind, value))
-        except OSError:
-            os._exit(0)
-
-
-def heartbeat() -> None:
-    """Tell the parent that the work inside `watched` is still going on."""
-    global _last_beat
-    if (now := time.monotonic()) - _last_beat > 0.25:
-        _last_beat = now
-        _tell("watch", True)
-
-
-@contextmanager
-def watched() -> Iterator[None]:
-    """The parent kills a worker that goes `STALL_SECONDS` in this block without a `heartbeat`."""
-    global _last_beat
-    heartbeat()
-    try:
-        yield
-    finally:
-        _last_beat = -1.0
-        _tell("watch", False)
-
-
-def is_short_of_memory() -> bool:
-    """Whether this process has come so near its `ulimit -v` that an allocation may have failed."""
-    if limit := _memory_limit():
-        peak = re.search(rb"VmPeak:\s*(\d+) kB", Path("/proc/self/status").read_bytes())
-        return bool(peak and 1024 * int(peak[1]) + _LARGEST_ALLOCATION > limit)
-    return False
-
-
-def _memory_limit() -> int:
-    """The `ulimit -v` in bytes, or 0 if there is none."""
-    if sys.platform != "linux":
-        return 0
-    return max(0, resource.getrlimit(resource.RLIMIT_AS)[0])

@@ -56,8 +56,6 @@ def describe(picture: np.ndarray, names: Sequence[str]) -> np.ndarray:
 
 def embed_texts(texts: Sequence[str], weights: Folder = None, *, encoder: str = "siglip") -> np.ndarray:
     """Return a unit vector for each text, to compare with that encoder's block of `describe`."""
-    if isinstance(texts, str):
-        raise VidtagError(f"Give a list of texts, as in [{texts!r}].")
     if not (words := choose(encoder, weights).words):
         raise VidtagError(f"{encoder!r} does not read words.")
     return words.embed_texts(texts)

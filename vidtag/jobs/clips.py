@@ -12,7 +12,8 @@ from typing import Literal
 from vidtag import files
 from vidtag.bags import Bag
 from vidtag.jobs.sort import folder_name
-from vidtag.media.cutting import SUFFIXES, Clip, Cutter, Quality
+from vidtag.media.cutting import SUFFIXES, Clip, Cutter
+from vidtag.media.encoding import Quality
 from vidtag.media.metadata import read_metadata
 from vidtag.results import Segment, TaggedVideo
 from vidtag.scan import note_origin

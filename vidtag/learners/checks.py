@@ -83,6 +83,10 @@ def check_setting(name: str, value: object, valid: bool, wanted: str) -> None:
         raise InputError(f"{name} is {value!r}. Give {wanted}.")
 
 
+def check_count(name: str, value: object) -> None:
+    check_setting(name, value, isinstance(value, Integral) and int(value) >= 1, "a whole number, 1 or more")
+
+
 def check_seed(seed: object) -> int:
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
         raise InputError(f"The seed is {seed!r}. Give a whole number from 0 to {2**32 - 1}.")

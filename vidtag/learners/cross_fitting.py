@@ -15,12 +15,12 @@ Trainer = Callable[[np.ndarray, np.ndarray, np.ndarray], PoolingScorer]
 
 MOST_CHOICES = 5
 """More folds share their choices, because the cost of choosing grows with the square of their number."""
-BORROWED_EXAMPLES = 10
+PRIOR_EXAMPLES = 10
 """A tag with this many examples has as much say in its setting as all tags together."""
-HEAD_START = 0.3
-"""Standard errors by which another setting must beat the first."""
-WIDEST_GAP = 10.0
-"""Bounds d′, because a few scores can agree by chance."""
+STANDARD_ERRORS = 1.0
+"""By which another setting must beat the first: the one-standard-error rule."""
+MOST_D_PRIME = 10.0
+"""A few scores can agree by chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,11 +114,13 @@ def choose(scores: np.ndarray, Y: np.ndarray) -> Choice:
     (high, low), counts = [_mean(scores, side) for side in sides], [side.sum(axis=0) for side in sides]
     examples = np.minimum(*counts)
     variance = _mean((scores - np.where(sides[0], high, low)) ** 2, sides[0] | sides[1])
-    spread = np.sqrt(variance + ((high - low) / WIDEST_GAP) ** 2)
-    gap = np.divide(high - low, spread, out=np.zeros(spread.shape), where=(examples > 0) & (spread > 1e-6))
-    shared = gap.sum(axis=1, keepdims=True) / max(1, np.count_nonzero(examples[0]))
-    merit = (examples * gap + BORROWED_EXAMPLES * shared) / (examples + BORROWED_EXAMPLES)
-    merit[0] += HEAD_START / np.sqrt(examples[0] + 1)
+    spread = np.sqrt(variance + ((high - low) / MOST_D_PRIME) ** 2)
+    d_prime = np.divide(
+        high - low, spread, out=np.zeros(spread.shape), where=(examples > 0) & (spread > 1e-6)
+    )
+    shared = d_prime.sum(axis=1, keepdims=True) / max(1, np.count_nonzero(examples[0]))
+    merit = (examples * d_prime + PRIOR_EXAMPLES * shared) / (examples + PRIOR_EXAMPLES)
+    merit[0] += STANDARD_ERRORS / np.sqrt(examples[0] + 1)
 
     centre = _mean(scores, scored)
     size = np.sqrt(_mean((scores - centre) ** 2, scored))

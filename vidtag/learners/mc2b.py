@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.extmath import randomized_svd
 
 from vidtag.learners.base import Learner
-from vidtag.learners.checks import InputError, check_setting
+from vidtag.learners.checks import InputError, check_count, check_setting
 from vidtag.learners.cross_fitting import Trainer, TrainingSet
 from vidtag.learners.preparation import thin_bags
 from vidtag.scoring.distances import ClassToBagScorer, nearest, project, squared_lengths, thin
@@ -70,10 +69,9 @@ class MC2B(Learner):
         check_setting(
             "solver", self.solver, self.solver in SOLVERS, f"one of {', '.join(map(repr, SOLVERS))}"
         )
-        for name, value in (("dimensions", self.dimensions), ("rank", 1 if self.rank is None else self.rank)):
-            check_setting(
-                name, value, isinstance(value, Integral) and value >= 1, "a whole number, 1 or more"
-            )
+        check_count("dimensions", self.dimensions)
+        if self.rank is not None:
+            check_count("rank", self.rank)
         return super().settings()
 
     def _trainer(self, data: TrainingSet) -> Trainer:

@@ -1,12 +1,11 @@
 """Supervised manifold learning, the frame-level baseline of the M-C2B paper. A reconstruction."""
 
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 
 from vidtag.learners.base import Learner
-from vidtag.learners.checks import check_setting
+from vidtag.learners.checks import check_count
 from vidtag.learners.cross_fitting import Trainer, TrainingSet
 from vidtag.scoring.distances import NeighbourScorer, squared_distances, thin
 
@@ -33,10 +32,8 @@ class SML(Learner):
         self.random_state = random_state
 
     def settings(self) -> np.ndarray:
-        for name, value in (("dimensions", self.dimensions), ("neighbours", self.neighbours)):
-            check_setting(
-                name, value, isinstance(value, Integral) and value >= 1, "a whole number, 1 or more"
-            )
+        check_count("dimensions", self.dimensions)
+        check_count("neighbours", self.neighbours)
         return super().settings()
 
     def _trainer(self, data: TrainingSet) -> Trainer:

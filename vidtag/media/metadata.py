@@ -78,7 +78,7 @@ def _timecode(container: InputContainer, video: VideoStream, fields: dict[str, s
     # Final Cut Camera sets the drop-frame flag at 24 fps too, and FFmpeg then withholds the timecode.
     file = file_of(container)
     file.seek(track.index_entries[0].pos)
-    rate = max(1, round(video.guessed_rate or 24))
+    rate = max(1, round(float(video.guessed_rate or 24)))
     seconds, frames = divmod(int.from_bytes(file.read(4)), rate)
     return f"{seconds // 3600 % 24:02}:{seconds // 60 % 60:02}:{seconds % 60:02}:{frames:02}", False
 

@@ -204,7 +204,7 @@ class PacketReader:
             for stream in self._container.streams:
                 stream.discard = Discard.default if stream in streams else Discard.all
         try:
-            for packet in self._container.demux(streams):
+            for packet in self._container.demux(*streams):
                 if not packet.size:
                     if packet.pos is None and packet.pts is None:
                         break  # PyAV's mark of the end, after which it trips over streams that began late

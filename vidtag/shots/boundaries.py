@@ -11,13 +11,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from vidtag.media.pictures import inside_bars
 from vidtag.shots.change import SLIDE_CELLS, Looks, changed_cells
 from vidtag.shots.compare import ALIKE, BLANK, brighten, difference, shrink, spread
-from vidtag.shots.gradual import blends, dips
+from vidtag.shots.gradual import dissolves, fades
 from vidtag.shots.sampler import Gap, Sample
 
 _FLASH_SECONDS = 0.3
 _STILL_SECONDS = 0.9
 _LARGE_STEP = 18  # mean change of a pixel
-_RIVALS = 9
+_NEIGHBOURS = 9
 
 
 def find_boundaries(samples: Sequence[Sample]) -> tuple[list[int], np.ndarray]:
@@ -30,14 +30,14 @@ def find_boundaries(samples: Sequence[Sample]) -> tuple[list[int], np.ndarray]:
     cuts = sorted({*_cuts(samples, small, steps), *_changes_of_still(samples, times, steps)})
     starts, changing = set(cuts), np.zeros(len(samples), bool)
     for start, end in pairwise([0, *cuts, len(samples)]):
-        for first, middle, last in blends(times[start:end], small[start:end]):
+        for first, middle, last in dissolves(times[start:end], small[start:end]):
             starts.add(start + middle)
             changing[start + first + 1 : start + last] = True
             # A cut that was inferred, not seen, and borders on a gradual change is only the rest of it.
             for cut, near in ((start, start + first), (end, start + last)):
                 if cut in cuts and samples[cut].gap and abs(times[cut] - times[near]) < 0.25:
                     starts.discard(cut)
-    for first, faintest, last in dips(times, small):
+    for first, faintest, last in fades(times, small):
         if np.diff(times[first : last + 1]).max(initial=0) > 0.5:
             continue
         # Out and in again is one change of shot, and none if it opens or closes the video, or is a flash.
@@ -80,8 +80,8 @@ def _changes_of_still(samples: Sequence[Sample], times: np.ndarray, steps: np.nd
 
 def _cuts(samples: Sequence[Sample], small: np.ndarray, steps: np.ndarray) -> Iterator[int]:
     """Steps that neither motion, light nor a flash explains, and that PySceneDetect also takes for cuts."""
-    rivals = _rival_steps(steps, np.array([sample.gap is not None for sample in samples]))
-    stands_out = steps > 1.4 * rivals
+    neighbours = _neighbouring_steps(steps, np.array([sample.gap is not None for sample in samples]))
+    stands_out = steps > 1.4 * neighbours
     worth_a_look = (stands_out & (steps > 2)) | (steps > _LARGE_STEP)
     settled = 0
     for cut, (previous, sample) in enumerate(pairwise(samples), 1):
@@ -92,7 +92,7 @@ def _cuts(samples: Sequence[Sample], small: np.ndarray, steps: np.ndarray) -> It
             continue
         if sample.gap:
             needed = ALIKE
-        elif steps[cut] > 6 * rivals[cut] >= 0:
+        elif steps[cut] > 6 * neighbours[cut] >= 0:
             needed = 0.7 * ALIKE  # without colour two shots differ less
         else:
             needed = ALIKE if stands_out[cut] else 0.5
@@ -120,7 +120,7 @@ def _is_detected(samples: Sequence[Sample], small: np.ndarray, cut: int) -> bool
     return any(detector.process_frame(FrameTimecode(count, 1.0), frame) for count, frame in frames)
 
 
-def _rival_steps(steps: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
+def _neighbouring_steps(steps: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
     """The largest step on the calmer side of each. Repeated frames make every other step look sudden.
 
     Only the steps between the same two gaps count: the others say nothing about the motion here.
@@ -128,11 +128,11 @@ def _rival_steps(steps: np.ndarray, after_gap: np.ndarray) -> np.ndarray:
     seen, runs = np.where(after_gap, -1, steps), np.cumsum(after_gap)
     seen[0] = -1
     near, near_runs = (
-        sliding_window_view(np.pad(each, _RIVALS, constant_values=-1), 2 * _RIVALS + 1)
+        sliding_window_view(np.pad(each, _NEIGHBOURS, constant_values=-1), 2 * _NEIGHBOURS + 1)
         for each in (seen, runs)
     )
     near = np.where(near_runs == runs[:, None], near, -1)
-    sides = np.stack([near[:, :_RIVALS].max(axis=1), near[:, -_RIVALS:].max(axis=1)])
+    sides = np.stack([near[:, :_NEIGHBOURS].max(axis=1), near[:, -_NEIGHBOURS:].max(axis=1)])
     return np.where(sides < 0, sides.max(axis=0), sides).min(axis=0)  # a side may have no steps
 
 

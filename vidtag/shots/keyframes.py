@@ -54,8 +54,8 @@ def choose_keyframes(
     """`seconds` is how long each sample stands, and `known` are pictures that this shot has rested on."""
     times, looks = np.array([s.time for s in samples]), Looks.of(*(s.sketch for s in samples))
     sensitivity, noise, reach = coverage.sensitivity, looks.noise(), coverage.reach(duration)
-    chosen, strangeness = _pictures_at_rest(samples, looks, noise, seconds, known, coverage)
-    at_rest = strangeness < sensitivity.cells
+    chosen, foreground = _pictures_at_rest(samples, looks, noise, seconds, known, coverage)
+    at_rest = foreground < sensitivity.cells
     steps = changed_cells(looks[:-1], looks[1:], 0, sensitivity)
 
     def follow(members: np.ndarray, prominence: np.ndarray) -> None:
@@ -71,18 +71,16 @@ def choose_keyframes(
             follow(members, np.ones(len(members)))
     moving = np.flatnonzero(~at_rest)
     breaks = np.diff(moving, prepend=-2) > 1
-    breaks |= np.array(
-        [samples[index].gap is Gap.CHANGE for index in moving.tolist()], bool
-    )  # it may be a cut
+    breaks |= np.array([sample.gap is Gap.CHANGE for sample in samples])[moving]  # it may be a cut
     for run in np.split(moving, np.flatnonzero(breaks))[1:]:
-        weight = seconds[run] @ np.minimum(strangeness[run] / sensitivity.cells, _PLAIN_CHANGE)
+        weight = seconds[run] @ np.minimum(foreground[run] / sensitivity.cells, _PLAIN_CHANGE)
         beside = [
             index for index in (run[0] - 1, run[-1] + 1) if 0 <= index < len(samples) and at_rest[index]
         ]
         if weight < coverage.rest and beside:  # a flash or a flicker
             chosen[run], at_rest[run] = chosen[beside[0]], True
         else:
-            follow(run, np.sqrt(strangeness[run] / strangeness[run].max()))
+            follow(run, np.sqrt(foreground[run] / foreground[run].max()))
     return Choice(chosen, at_rest, float(seconds[1:] @ is_steady(steps)) + seconds[0] * at_rest[0])
 
 
@@ -96,13 +94,13 @@ def _pictures_at_rest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each sample, the most similar picture at rest, and in how many cells the two differ."""
     sensitivity, count = coverage.sensitivity, len(samples)
-    nearest, strangeness = np.zeros(count, int), np.full(count, looks.detail.shape[2])
+    nearest, foreground = np.zeros(count, int), np.full(count, looks.detail.shape[2])
 
     def add(keyframe: int, look: Looks) -> None:
-        rows = np.flatnonzero(strangeness >= sensitivity.cells)
+        rows = np.flatnonzero(foreground >= sensitivity.cells)
         cells = changed_cells(look, looks[rows], noise, sensitivity)
-        closer = cells < strangeness[rows]
-        nearest[rows[closer]], strangeness[rows[closer]] = keyframe, cells[closer]
+        closer = cells < foreground[rows]
+        nearest[rows[closer]], foreground[rows[closer]] = keyframe, cells[closer]
 
     for index, look in enumerate(known):
         add(-1 - index, look)
@@ -116,13 +114,13 @@ def _pictures_at_rest(
             changed_cells(looks[rests], looks[other[rests]], noise, sensitivity) < sensitivity.cells
         )
     sharpness = np.array([sample.sharpness for sample in samples])
-    while (left := np.flatnonzero(rests & (strangeness >= sensitivity.cells))).size:
+    while (left := np.flatnonzero(rests & (foreground >= sensitivity.cells))).size:
         detail = looks.detail[left].reshape(len(left), -1)[:, ::5]
         typical = left[np.argmin(np.abs(detail - np.sort(detail, axis=0)[len(left) // 2]).sum(axis=1))]
         alike = left[changed_cells(looks[[typical]], looks[left], noise, sensitivity) == 0]
         sharpest = int(alike[np.argmax(sharpness[alike])])
         add(sharpest, looks[[sharpest]])
-    return nearest, strangeness
+    return nearest, foreground
 
 
 def _distances(samples: Sequence[Sample], prominence: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ def locate(
     if rough := sorted(rough_edges(bag, located)):
         gaps = bag.gaps[np.searchsorted(bag.gaps[:, 0], rough) - 1]
         reader = Reader(path, "cuts", threads=threads, short_side=None, heartbeat=heartbeat)
-        for edge, samples in zip(rough, reader.within(gaps), strict=True):
+        for edge, samples in zip(rough, reader.samples_in_gaps(gaps), strict=True):
             if len(samples) > 1 and (index := _edge_among(samples, edge)):
                 located[edge] = round(samples[index].time, 3)
     return located

@@ -80,7 +80,7 @@ class Reader:
             self.duration = max(self._packets.end, last.time + 1e-3) - origin
             self.shortfall = self._packets.shortfall(origin, self.duration)
 
-    def within(self, gaps: Iterable[Sequence[float]]) -> Iterator[list[Sample]]:
+    def samples_in_gaps(self, gaps: Iterable[Sequence[float]]) -> Iterator[list[Sample]]:
         """In place of iterating: for each gap that was left, in order, enough samples to place its edge."""
         with play(self._path) as playback:
             origin = playback.origin
@@ -170,11 +170,11 @@ class Reader:
         elif hop.first and gops[-1].times[0] - hop.first.time > _HALVED_SECONDS:
             half = len(gops) // 2
             middle = self._keyframe(gops[half])
-            judge = judge.knowing(hop, middle)
+            judge = judge.for_halves(hop, middle)
             yield from self._explore(Hop(hop.first, gops[:half], gops[half], middle), judge, sampler)
             yield from self._explore(replace(hop, first=middle, gops=gops[half:]), judge, sampler)
         else:
-            yield from self._decode(hop, judge.within(hop), sampler or self._sampler())
+            yield from self._decode(hop, judge.for_rest(hop), sampler or self._sampler())
 
     def _decode(self, hop: Hop, judge: CutJudge, sampler: Sampler) -> Iterator[Finding]:
         """Decode in order, and stop as soon as the rest can be passed over."""

@@ -18,7 +18,7 @@ from vidtag.shots.sampler import Gap, Sample
 TOLERANCE_SECONDS = 0.17
 """How far a cut may be misplaced."""
 
-_SECOND = 1.1  # a second, and the slack that frame rates such as 29.97 need
+_ABOUT_A_SECOND = 1.1  # a second, and the slack that frame rates such as 29.97 need
 _MOST_UNSEEN = {Gap.CHANGE: 3.1, Gap.CUT_SOMEWHERE: 2.1}
 _MOST_MOTION = 0.36  # that earlier hops can excuse: a jump cut within one scene gives little more
 # The largest predicted frame, as a share of a keyframe's bytes: a new picture does not fit below the first,
@@ -69,9 +69,9 @@ class Hop:
 class CutJudge:
     """Passes a hop over only if it holds no cut, or one at its very end."""
 
-    unseen: float = 5.5
+    most_unseen: float = 5.5
     """The most seconds that may be passed over."""
-    unseen_steady: float = 1.6
+    most_unseen_steady: float = 1.6
     """The same before a steady camera, where the ends say nothing of what came and went."""
     alike: float = ALIKE
     """The difference that motion alone has been giving."""
@@ -80,21 +80,21 @@ class CutJudge:
 
     def __call__(self, hop: Hop) -> Gap | None:
         """What the hop holds, or None if it must be opened."""
-        if hop.seconds > self.unseen:
+        if hop.seconds > self.most_unseen:
             return None
-        unseen_steady = _SECOND if len(hop.gops) > 1 else self.unseen_steady  # keyframes are cheap
-        if hop.seconds > unseen_steady and is_steady(hop.changed_cells):
+        limit = _ABOUT_A_SECOND if len(hop.gops) > 1 else self.most_unseen_steady  # keyframes are cheap
+        if hop.seconds > limit and is_steady(hop.changed_cells):
             return None
         return self._judge(hop)
 
-    def knowing(self, hop: Hop, middle: Sample | None) -> "CutJudge":
+    def for_halves(self, hop: Hop, middle: Sample | None) -> "CutJudge":
         """A cut changes only one half of a hop. What changes both is motion."""
         if not (hop.first and middle and hop.last) or hop.change > UNRELATED:
             return self
         motion = min(difference(middle.sketch, end.sketch) for end in (hop.first, hop.last))
         return replace(self, alike=max(self.alike, min(1.35 * motion, UNRELATED)))
 
-    def within(self, hop: Hop) -> "CutJudge":
+    def for_rest(self, hop: Hop) -> "CutJudge":
         """For the rest of an opened hop: what was decoded must account for a good part of the change."""
         return replace(self, alike=min(self.alike, max(ALIKE, 0.7 * hop.change)))
 
@@ -112,7 +112,7 @@ class CutJudge:
         if gop.ends_early:
             at_end = not hop.ends_in_flash and sizes.max() < (_LARGE if self.thorough else _HUGE) * key_size
         else:
-            no_room = hop.last.time - gop.times[0] < _SECOND
+            no_room = hop.last.time - gop.times[0] < _ABOUT_A_SECOND
             no_room &= sizes.max() < _SMALL * hop.following.packets[0].size
             even = no_room and not (_has_burst(sizes, key_size, 1.3) or _jumps(gop, _SMALL / 2).any())
             at_end = hop.change > UNRELATED and (even or hop.seconds < TOLERANCE_SECONDS)
@@ -129,7 +129,7 @@ class CoverJudge(CutJudge):
             return None  # a fade or a flash says nothing of what follows
         marked = any(each.ends_early for each in hop.gops)
         changed = hop.change > (ALIKE if marked else self.alike)
-        if len(hop.gops) > 1 and hop.seconds > _SECOND and (marked or changed):
+        if len(hop.gops) > 1 and hop.seconds > _ABOUT_A_SECOND and (marked or changed):
             return None
         jumps = sum(int((_jumps(each) & hop.unseen(each)).sum()) for each in hop.gops)
         if changed and gop.ends_early and len(hop.gops) == 1:

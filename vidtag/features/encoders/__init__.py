@@ -102,6 +102,10 @@ class Encoder:
         with _loading:
             return _session(self, part, self.folder)
 
+    def load_words(self) -> None:
+        """Load the text half now, so that the first text does not wait for it."""
+        self.session({"BPE": "texts", "Unigram": "text"}[self._words.tokenizer])
+
     def embed_picture(self, picture: np.ndarray) -> np.ndarray:
         """The unit vector of an (h, w, 3) RGB uint8 picture of any size."""
         import cv2
@@ -114,6 +118,8 @@ class Encoder:
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         """(texts, width) unit vectors. Case does not count, nor tokens after the 63rd."""
+        if isinstance(texts, str):
+            raise VidtagError(f"Give a list of texts, as in [{texts!r}].")
         texts = [text.strip()[:LONGEST_CHARACTERS].encode(errors="ignore").decode() for text in texts]
         keys = {text: (xxhash.xxh3_128_hexdigest(text.encode()), "text", self.fingerprint) for text in texts}
         store = Store()

@@ -128,10 +128,10 @@ def _siglip_pool(net: Transformer, tensors: Checkpoint, x: str, patches: Patches
     pooled = op("MatMul", op("Softmax", op("Add", scores, patches.attention_bias(1))), x)
     x = op("MatMul", pooled, value.weight.reshape(net.heads, HEAD, net.width).mT)
     x = op("Add", op("Reshape", x, [1, 1, net.width]), value.bias)
-    x = net.linear.of_any(x, tensors.affine(f"{head}.attention.out_proj"))
+    x = net.linear.dynamic(x, tensors.affine(f"{head}.attention.out_proj"))
     hidden = op("LayerNormalization", x, *tensors.affine(f"{head}.layernorm"), epsilon=EPSILON)
-    hidden = op(net.gelu, net.linear.of_any(hidden, tensors.affine(f"{head}.mlp.fc1")))
-    return op("Add", x, net.linear.of_gelu(hidden, tensors.affine(f"{head}.mlp.fc2")))
+    hidden = op(net.gelu, net.linear.dynamic(hidden, tensors.affine(f"{head}.mlp.fc1")))
+    return op("Add", x, net.linear.after_gelu(hidden, tensors.affine(f"{head}.mlp.fc2")))
 
 
 def _siglip_text(net: Transformer, tensors: Checkpoint) -> None:
@@ -158,7 +158,7 @@ def _text_layers(net: Transformer, tensors: Checkpoint, words: str) -> str:
     modules = tensors.numbered("text_model.encoder.layers")
     x = net.one_token(x, (_siglip_layer(tensors, module) for module in modules), len(modules), place=-1)
     head = net.reading(tensors.affine("text_model.final_layer_norm"), tensors.affine("text_model.head"))
-    (x,) = net.linear.of_normal(net.normalise(x), [head])
+    (x,) = net.linear.static(net.normalise(x), [head])
     return net.op("LpNormalization", x)
 
 
@@ -235,4 +235,4 @@ def _embed_patches(
     layer = Affine(weight.reshape(net.width, -1) / 255, positions + bias)
     x = op("Transpose", op("Reshape", "picture", [grid, patch, grid, patch * 3]), perm=[0, 2, 1, 3])
     x = op("Cast", op("Reshape", x, [1, grid * grid, -1]), to=TensorProto.FLOAT)
-    return Float32(net.graph).of_any(x, net.writing(layer) if rotated else layer), grid * patch
+    return Float32(net.graph).dynamic(x, net.writing(layer) if rotated else layer), grid * patch

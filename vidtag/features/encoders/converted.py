@@ -15,7 +15,7 @@ from vidtag.errors import VidtagError
 from vidtag.features.encoders import sources
 from vidtag.features.encoders.published import Published
 from vidtag.files import replacing
-from vidtag.store import stamp
+from vidtag.stamps import stamp
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession

@@ -24,38 +24,38 @@ class Float32:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
-    def of_any(self, x: str, layer: Affine) -> str:
+    def dynamic(self, x: str, layer: Affine) -> str:
         return self.graph.op("Add", self.graph.op("MatMul", x, layer.weight.T), layer.bias)
 
-    def of_normal(self, x: str, layers: list[Affine]) -> list[str]:
-        return [self.of_any(x, layer) for layer in layers]
+    def static(self, x: str, layers: list[Affine]) -> list[str]:
+        return [self.dynamic(x, layer) for layer in layers]
 
-    def of_uneven(self, x: str, layer: Affine) -> str:
-        return self.of_any(x, layer)
+    def per_token(self, x: str, layer: Affine) -> str:
+        return self.dynamic(x, layer)
 
-    def of_gelu(self, x: str, layer: Affine) -> str:
-        return self.of_any(x, layer)
+    def after_gelu(self, x: str, layer: Affine) -> str:
+        return self.dynamic(x, layer)
 
 
 class Int8(Float32):
     """No range reaches over more than one picture or text, so no result depends on its neighbours."""
 
-    def of_any(self, x: str, layer: Affine) -> str:
+    def dynamic(self, x: str, layer: Affine) -> str:
         """The range of `x` is measured on each call."""
         whole = self.graph.op("DynamicQuantizeLinear", x, outputs=3)
         return self._product(whole, f"{whole}.1", f"{whole}.2", layer.weight, layer.bias)
 
-    def of_normal(self, x: str, layers: list[Affine]) -> list[str]:
+    def static(self, x: str, layers: list[Affine]) -> list[str]:
         """The values of `x` follow a standard normal distribution, so its range is known."""
         step, zero = np.float32(NORMAL_LIMIT / 127), np.uint8(128)
         whole = self.graph.op("QuantizeLinear", x, step, zero)
         return [self._product(whole, step, zero, *layer) for layer in layers]
 
-    def of_uneven(self, x: str, layer: Affine) -> str:
+    def per_token(self, x: str, layer: Affine) -> str:
         """The range of each token is measured."""
         return self._by_token(x, self.graph.op("Abs", x), 128, np.float32(1e-12), layer)
 
-    def of_gelu(self, x: str, layer: Affine) -> str:
+    def after_gelu(self, x: str, layer: Affine) -> str:
         """A few tokens are a hundred times larger than the rest, so each has a range of its own."""
         op, zero = self.graph.op, np.uint8(GELU_ZERO)
         steps = op("Div", op("ReduceMax", x, [-1]), np.float32(255 - GELU_ZERO))
@@ -83,10 +83,10 @@ class Int8(Float32):
 class BatchedInt8(Int8):
     """Takes several texts a call. Every token has a range of its own, so each text is still on its own."""
 
-    def of_any(self, x: str, layer: Affine) -> str:
-        return self.of_uneven(x, layer)
+    def dynamic(self, x: str, layer: Affine) -> str:
+        return self.per_token(x, layer)
 
-    def of_gelu(self, x: str, layer: Affine) -> str:
+    def after_gelu(self, x: str, layer: Affine) -> str:
         return self._by_token(x, x, GELU_ZERO, np.float32(-GELU_LEAST / GELU_ZERO), layer)
 
 

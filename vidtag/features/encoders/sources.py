@@ -12,7 +12,8 @@ import xxhash
 
 from vidtag.errors import VidtagError
 from vidtag.features.encoders.published import Published
-from vidtag.store import Store, stamp
+from vidtag.stamps import stamp
+from vidtag.store import Store
 
 log = logging.getLogger(__name__)
 

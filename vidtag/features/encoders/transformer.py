@@ -63,25 +63,25 @@ class Transformer:
         """Add a layer's first half. Return its tokens, or `only` the one at that place, and its keys."""
         value, out = _rotate_heads(layer.value, layer.out)
         projections = [self.reading(layer.attention_norm, part) for part in (layer.query, layer.key, value)]
-        queries, keys, values = self.linear.of_normal(self.normalise(x), projections)
+        queries, keys, values = self.linear.static(self.normalise(x), projections)
         if only is not None:
             x, queries = (self.op("Gather", tokens, [only], axis=1) for tokens in (x, queries))
         mixed = self.op("MultiHeadAttention", queries, keys, values, "", "", bias, num_heads=self.heads)
-        return self.op("Add", x, self.linear.of_any(mixed, self.writing(out))), keys
+        return self.op("Add", x, self.linear.dynamic(mixed, self.writing(out))), keys
 
     def mlp(self, x: str, norm: Affine, up: Affine, down: Affine) -> str:
         """Add a layer's second half."""
-        (hidden,) = self.linear.of_normal(self.normalise(x), [self.reading(norm, up)])
-        return self.op("Add", x, self.linear.of_gelu(self.op(self.gelu, hidden), self.writing(down)))
+        (hidden,) = self.linear.static(self.normalise(x), [self.reading(norm, up)])
+        return self.op("Add", x, self.linear.after_gelu(self.op(self.gelu, hidden), self.writing(down)))
 
     def plain_layer(self, x: str, layer: Layer, epsilon: float = EPSILON) -> str:
         """Add a layer as it is published, for tokens that are not rotated."""
-        op, linear = self.op, self.linear.of_uneven
+        op, linear = self.op, self.linear.per_token
         normal = op("LayerNormalization", x, *layer.attention_norm, epsilon=epsilon)
         parts = (linear(normal, part) for part in (layer.query, layer.key, layer.value))
         x = op("Add", x, linear(op("MultiHeadAttention", *parts, num_heads=self.heads), layer.out))
         hidden = linear(op("LayerNormalization", x, *layer.mlp_norm, epsilon=epsilon), layer.up)
-        return op("Add", x, self.linear.of_gelu(op(self.gelu, hidden), layer.down))
+        return op("Add", x, self.linear.after_gelu(op(self.gelu, hidden), layer.down))
 
     def one_token(self, x: str, layers: Iterable[Layer], depth: int, place: int) -> str:
         """Add `depth` layers and return the token at `place`; the last layer computes no other."""
