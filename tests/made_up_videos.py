@@ -58,9 +58,7 @@ def joined(parts):
 def names(subjects):
     """Tag j is named after `subjects[j]`, with a general word."""
     axes = np.eye(WIDTH, dtype=np.float32)
-    return "siglip2", Names(
-        axes[:, list(subjects)], np.full(len(subjects), 0.7), axes[:, :SUBJECTS], 32, 0.075
-    )
+    return "siglip2", Names(axes[:, list(subjects)], np.zeros(len(subjects)), axes[:, :SUBJECTS], 32, 0.075)
 
 
 def bag_of(rng, shows, digest):

@@ -10,6 +10,8 @@ from vidtag.decision.moments import moment_at
 from vidtag.results import ScoresOverTime, Segment
 from vidtag.tag_names import is_blank_word
 
+HYSTERESIS = 5
+"""A time range goes on until the odds are this many times lower than it needed to begin."""
 CONTRAST = 50.0
 """A ratio of odds that sets a visitor apart from the scene."""
 
@@ -124,9 +126,12 @@ def _is_open(said: Said, tag: str) -> bool:
 
 
 def _likely(curve: np.ndarray, threshold: float, steady: bool, among: np.ndarray) -> np.ndarray:
-    """(moments,) bool: those that reach the threshold or, if none does, the best of those `among`."""
-    limit = max(threshold, _above_background(curve) if steady else 0)
-    return curve >= min(limit, curve.max(where=among, initial=0))
+    """(moments,) bool: the runs around those that reach the threshold or else the best of those `among`."""
+    background = _above_background(curve) if steady else 0
+    high = min(max(threshold, background), curve.max(where=among, initial=0))
+    low = min(high, max(high / (high + HYSTERESIS * (1 - high)), background))
+    runs = np.cumsum(curve < low)
+    return (curve >= low) & np.isin(runs, runs[curve >= high])
 
 
 def _above_background(curve: np.ndarray) -> float:

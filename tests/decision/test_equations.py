@@ -14,6 +14,7 @@ from vidtag.decision import stacking
 from vidtag.decision.folds import make_folds
 from vidtag.decision.moments import View, excerpt, moments_of, resample
 from vidtag.decision.predictor import Linear, Stack
+from vidtag.decision.rivals import find_rivals
 
 seeds = st.integers(0, 1000)
 
@@ -82,8 +83,15 @@ def test_the_gradient_is_that_of_the_objective(monkeypatch, tags):
 
 def test_tags_are_rivals_only_where_both_were_known():
     n = np.nan
-    rivals, lift = stacking.find_rivals(np.array([[1, 0, n, 1], [0, 1, n, 0], [n, n, 1, n]] * 6))
+    rivals, lift = find_rivals(np.array([[1, 0, n, 1], [0, 1, n, 0], [n, n, 1, n]] * 6))
     assert rivals[0].tolist() == [False, True, False, False] and lift < 0.2
+
+
+def test_a_tag_across_the_others_is_no_rival_of_the_few_that_it_missed():
+    Y = np.eye(8).repeat(6, axis=0)
+    across, broader = np.isin(np.arange(48), range(0, 36, 6)), Y[:, :2].any(axis=1)
+    assert not find_rivals(np.column_stack([Y, across]))[0][-1].any()
+    assert find_rivals(np.column_stack([Y, broader]))[0][-1].tolist() == [False] * 2 + [True] * 6 + [False]
 
 
 @given(seeds)

@@ -176,11 +176,33 @@ def test_tags_with_only_yes_answers_tell_each_other_apart(rng):
     assert chosen(fitted, test)[truth == 0].mean() < 0.1 < 0.55 < chosen(fitted, test)[truth == 1].mean()
 
 
-def test_held_out_probabilities_of_noise_are_guesses(rng):
-    Y = rng.random((120, 6)) < 0.3
-    fitted = fit([stranger(rng) for _ in Y], Y, names=names(range(6)))
-    assert roc_auc_score(Y, fitted.held_out) < 0.62  # the likeness's keyframes have seen the fold
+@pytest.mark.parametrize("scenes", [1, 4])
+def test_held_out_probabilities_of_noise_are_guesses(rng, scenes):
+    Y = rng.random((120, 12)) < 0.3
+    videos = [joined([stranger(rng, keyframes=4 // scenes) for _ in range(scenes)]) for _ in Y]
+    fitted = fit(videos, Y, names=names(range(70, 82)))
+    assert roc_auc_score(Y, fitted.held_out) < 0.54
     assert abs(fitted.held_out.mean() - Y.mean()) < 0.04
+
+
+def test_a_track_that_one_example_of_each_tag_has_proves_nothing(rng):
+    videos = [stranger(rng, sound=0 if row % 6 == 0 else None) for row in range(48)]
+    Y = np.eye(8).repeat(6, axis=0)
+    assert roc_auc_score(Y[::6], fit(videos, Y, ["sound"]).held_out[::6]) < 0.7
+
+
+def test_closeups_of_a_few_videos_do_not_cost_the_others_their_tags(rng):
+    (videos, Y), (test, truth) = clips(rng, 4, 8), clips(rng, 4, 10)
+    for row in (0, 1, 8, 9):
+        videos[row]["closeups"] = videos[row]["siglip2"]
+    fitted = fit(videos, Y, ["siglip2", "closeups"], names=names(range(4)))
+    assert chosen(fitted, test)[truth == 1].mean() > 0.9
+
+
+def test_two_examples_a_tag_do_not_trade_weak_pictures_for_noise(rng):
+    for _ in range(5):
+        videos, Y = clips(rng, 8, 2, strength=0.05, sound=0)
+        assert "siglip2" in kept(fit(videos, Y, ALL, names=names(range(70, 78)), select=True))
 
 
 def test_joined_clips_get_all_their_tags_at_the_right_moments(rng):
@@ -233,7 +255,8 @@ def test_a_subject_before_a_fixed_camera_is_not_averaged_away(rng):
     assert (moments[:, 0] >= fitted.thresholds).tolist() == [False, False, True, False, False]
 
 
-def test_stacked_keyframes_score_as_they_do_in_their_video(rng):
+def test_stacked_keyframes_score_as_each_would_alone(rng):
     fitted, video = fit(*clips(rng, 3, 4), names=names(range(3))), joined([clip(rng, 0), stranger(rng)])
     stacked = fitted.predictor.instances({name: track.vectors for name, track in video.items()})
-    np.testing.assert_allclose(stacked, predict(fitted, video)[2], atol=1e-4)
+    alone = [tracks_of(**{name: track.vectors[[row]] for name, track in video.items()}) for row in range(6)]
+    np.testing.assert_allclose(stacked, scores(fitted, alone), atol=1e-4)

@@ -55,7 +55,7 @@ def test_a_specific_phrase_gives_way_to_a_better_one():
 
 
 def test_synonyms_do_not_share_out_their_probability():
-    x = picture(strand=0.11)
+    x = picture(strand=0.12)
     assert probabilities(x, "Strand", "playa")[0] > probabilities(x, "Strand")[0] - 0.08 > 0.6
 
 

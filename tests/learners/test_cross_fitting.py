@@ -160,7 +160,7 @@ def test_a_model_of_many_columns_holds_no_training_instance():
 def test_a_tag_with_few_examples_follows_the_others_and_one_with_many_does_not():
     rng = np.random.default_rng(0)
     labels = (np.arange(400)[:, None] < [200, 200, 200, 200, 2]) * 1.0
-    gaps = np.array([[1, 1, 1, 2, 2], [3, 3, 3, 1, 1]])
+    gaps = np.array([[1, 1, 1, 2, 2], [5, 5, 5, 1, 1]])
     scores = (rng.standard_normal((400, 1, 5)) + gaps * labels[:, None]) * [[1], [7]] + [[0], [9]]
     choice = choose(scores, labels)
     assert choice.settings.tolist() == [1, 1, 1, 0, 1]

@@ -13,6 +13,9 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVC
 
 from vidtag.learners import MC2B, SML, RelaxedMIL, create, mc2b, relaxed_mil, sml
+from vidtag.learners.cross_fitting import TrainingSet
+from vidtag.learners.ridge import DECAYS
+from vidtag.learners.ridge import Ridge as BagRidge
 from vidtag.scoring.networks import NetworkScorer, top_mean
 
 seeds = st.integers(0, 2**32 - 1)
@@ -88,9 +91,9 @@ def test_linear_relaxed_mil_is_ridge_regression_on_the_critical_frames(seed, alp
     (bags, Y), queries = videos(seed, width=width), videos(1, 3, width)[0]
     Y[seed % 5 :: 5, 1] = np.nan
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(relaxed_mil, "SHARED_PRODUCTS", 1000 * shared)
-        patch.setattr(relaxed_mil, "BLOCK", 10)
-        scorer = fitted(RelaxedMIL(alpha), bags, Y)
+        patch.setattr("vidtag.learners.ridge.SHARED_PRODUCTS", 1000 * shared)
+        patch.setattr("vidtag.learners.ridge.BLOCK", 10)
+        scorer = fitted(RelaxedMIL(alpha, weight_decay=0.5), bags, Y)
     bags, asked = scaled(bags, queries)
     for tag, labels in enumerate(Y.T):
         known = [(bag, y) for bag, y in zip(bags, labels, strict=True) if not np.isnan(y)]
@@ -106,8 +109,19 @@ def test_linear_relaxed_mil_is_ridge_regression_on_the_critical_frames(seed, alp
 
 def test_supervised_takes_every_frame_and_relaxed_mil_offers_the_papers_fractions():
     expected = Ridge(0.5).fit(FRAMES, TAGGED[OWNER], 1 / np.bincount(OWNER)[OWNER])
-    np.testing.assert_allclose(video_scores("supervised"), [expected.predict(q).mean() for q in Q], atol=1e-4)
+    supervised = create("supervised").set_params(weight_decay=0.5)
+    np.testing.assert_allclose(video_scores(supervised), [expected.predict(q).mean() for q in Q], atol=1e-4)
     assert sorted(create("relaxed-mil").settings()) == [0.1, 0.25, 0.5, 0.75, 0.9, 1]
+
+
+@given(seeds)
+def test_the_weight_decay_is_the_likeliest_ratio_of_noise_to_weights(seed):
+    """One instance a bag, and targets that follow the model that ridge regression assumes."""
+    rng = np.random.default_rng(seed)
+    decay, x = rng.choice(DECAYS), rng.normal(0, 0.2, (60, 25))
+    targets = 3 + x @ rng.normal(size=(25, 300)) + rng.normal(0, decay**0.5, (60, 300))
+    solver = BagRidge(TrainingSet(list(x[:, None]), targets, np.arange(60)))
+    assert solver.likeliest_decay(np.arange(60), targets) == decay
 
 
 def test_radial_units_give_a_gaussian_kernel_plus_a_linear_one():

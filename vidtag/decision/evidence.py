@@ -69,11 +69,13 @@ def fit_view(learner: Learner, data: Training, view: View, names: Names | None) 
 
     one_unit = view.is_embedding or view.tracks[0] in CLASSIC  # then the columns are scaled as a whole
     scorer, scores = learner.cross_fit(bags, Y, data.groups[rows], folds, embedding=one_unit)
-    scores = _completed(scorer, bags, scores, Y, tested_pairs(Y, folds))
-    found = [evidence(scorer, scores, Kind.MAIN if view.is_embedding else Kind.EXTRA)]
-    if view.is_embedding:
+    # Where only this track is too rare to test a tag, its score must not pass for a held-out one.
+    shares = np.where(tested_pairs(data.Y, data.folds)[rows], 0, UNTESTED_SHARE)
+    scores = _completed(scorer, bags, scores, Y, np.where(tested_pairs(Y, folds), 1, shares))
+    found = [evidence(scorer, scores, Kind.MAIN if view.is_pictures else Kind.EXTRA)]
+    if view.is_pictures:
         kinds = (Kind.LIKENESS, Kind.CONTRAST) if names else (Kind.LIKENESS,)
-        found.append(evidence(*_cross_fit_examples(bags, scores, Y, folds, names), *kinds))
+        found.append(evidence(*_cross_fit_examples(bags, Y, folds, names, shares), *kinds))
     if names:
         tagged = (Y == 1).astype(np.float32)
         scorer = names.scorer(rivals=(tagged.T @ tagged == 0) & ~np.eye(Y.shape[1], dtype=bool))
@@ -88,20 +90,13 @@ def _scale(videos: Sequence[Tracks], name: str) -> float:
 
 
 def _cross_fit_examples(
-    bags: list[np.ndarray], learned: list[Scores], Y: np.ndarray, folds: list[Fold], names: Names | None
+    bags: list[np.ndarray], Y: np.ndarray, folds: list[Fold], names: Names | None, shares: np.ndarray
 ) -> tuple[Scorer, list[Scores]]:
-    """An example stands for its tag with the keyframes that the learner scores no lower than the video."""
-    owners, tags = (Y == 1).nonzero()
+    """The scorer of the likeness to each tag's examples, and its held-out scores."""
     kinds = 2 if names else 1
-    critical = np.zeros((len(tags), bags[0].shape[1]), np.float32)
-    for mean, row, tag in zip(critical, owners, tags, strict=True):
-        whole, each = learned[row]
-        mean[:] = bags[row][each[:, tag] >= min(whole[tag], each[:, tag].max()) - 1e-6].mean(axis=0)
 
     def fit(train: np.ndarray) -> Scorer:
-        sums, used = np.zeros((Y.shape[1], critical.shape[1]), np.float32), np.isin(owners, train)
-        np.add.at(sums, tags[used], critical[used])
-        return fit_examples(sums / np.maximum((Y[train] == 1).sum(axis=0), 1)[:, None], names)
+        return fit_examples(_example_means([bags[row] for row in train], Y[train]), names)
 
     def predict(train: np.ndarray, test: np.ndarray) -> list[Scores]:
         scorer, unseen = fit(train), np.tile(np.where((Y[train] == 1).any(axis=0), 0, np.nan), kinds)
@@ -109,31 +104,41 @@ def _cross_fit_examples(
 
     final = fit(np.arange(len(bags)))
     found = held_out(folds, predict)
-    return final, _completed(
-        final, bags, [found.get(row) for row in range(len(bags))], np.tile(Y, kinds), False
-    )
+    held = [found.get(row) for row in range(len(bags))]
+    return final, _completed(final, bags, held, np.tile(Y, kinds), np.tile(shares, kinds))
+
+
+def _example_means(bags: list[np.ndarray], Y: np.ndarray) -> np.ndarray:
+    """(tags, d) the mean over each tag's examples, of the keyframes that are likelier to show it.
+
+    Those are an example's keyframes that lie further than its mean from the counter-examples' mean towards
+    that of the other examples.
+    """
+    means = np.array([bag.mean(axis=0) for bag in bags])
+    positive, negative = (np.asarray(label == Y.T, np.float32) for label in (1, 0))
+    sums, counts = positive @ means, positive.sum(axis=1)
+    without = negative @ means / np.maximum(negative.sum(axis=1, keepdims=True), 1)
+    found = np.zeros_like(sums)
+    for tag, row in np.argwhere(positive):
+        scores = bags[row] @ (sums[tag] - means[row] - (counts[tag] - 1) * without[tag])
+        found[tag] += bags[row][scores >= min(scores.mean(), scores.max())].mean(axis=0) / counts[tag]
+    return found
 
 
 def _completed(
-    scorer: Scorer,
-    bags: list[np.ndarray],
-    held: Sequence[Scores | None],
-    Y: np.ndarray,
-    tested: np.ndarray | bool,
+    scorer: Scorer, bags: list[np.ndarray], held: Sequence[Scores | None], Y: np.ndarray, shares: np.ndarray
 ) -> list[Scores]:
     """Fill the gaps in held-out scores from the final scorer.
 
-    Where a pair could be `tested`, the learner left the video out of its sample, and the final score is as
-    good as held out. Elsewhere it is moved towards the scores of the videos that lack the tag.
+    `shares` is how much of each score's lead over the videos that lack the tag is believed. It is 1 where
+    the learner merely left the video out of its sample, since that score is as good as held out.
     """
     final = [
         scores if scores and not np.isnan(scores[0]).any() else scorer.score(bag)
         for bag, scores in zip(bags, held, strict=True)
     ]
-    without = np.sum([whole for whole, _ in final], axis=0, where=Y == 0) / np.maximum(
-        (Y == 0).sum(axis=0), 1
-    )
-    shares, completed = np.where(np.broadcast_to(tested, Y.shape), 1, UNTESTED_SHARE), []
+    total = np.sum([whole for whole, _ in final], axis=0, where=Y == 0)
+    without, completed = total / np.maximum((Y == 0).sum(axis=0), 1), []
     for given, scores, share in zip(held, final, shares, strict=True):
         whole, each = (without + share * (part - without) for part in scores)
         missing = np.isnan(given[0]) if given else np.True_

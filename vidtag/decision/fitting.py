@@ -1,7 +1,7 @@
 """Fit the decision model around any learner: which tracks to use, their weights, and the thresholds."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import xlogy
@@ -68,7 +68,7 @@ def fit(
         chosen = _select(fitter, scored) if select else features
         parts, rows, kinds = fitter.evidence(chosen)
         stack = fit_stack(rows, Y, groups, kinds, fitter.tested)
-        probabilities = np.where(scored, fitter.probabilities(chosen), np.nan)
+        probabilities = np.where(scored, fitter.probabilities(chosen)[0], np.nan)
     return Fitted(
         Predictor(tuple(part.source for part in parts), stack),
         _thresholds(np.where(np.isnan(Y), np.nan, probabilities), Y),
@@ -119,17 +119,18 @@ class _Fitter:
         return parts, rows, kinds
 
     def probabilities(self, chosen: Collection[str]) -> np.ndarray:
-        """(videos, tags) from weights that are held out as well."""
+        """(2, videos, tags) from weights that are held out as well: with doubt of strangers, and without."""
         if (key := frozenset(chosen)) not in self._probabilities:
             (_, rows, kinds), Y, groups = self.evidence(chosen), self.data.Y, self.data.groups
 
             def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
                 stack = fit_stack([rows[i] for i in train], Y[train], groups[train], kinds, self.tested)
-                return stack.probabilities([rows[i] for i in test])
+                both = stack, replace(stack, novelty=None)
+                return np.stack([each.probabilities([rows[i] for i in test]) for each in both], axis=1)
 
             found: dict[int, np.ndarray] = held_out(self.data.folds, predict)
-            unknown = np.full(Y.shape[1], np.nan)
-            self._probabilities[key] = np.array([found.get(row, unknown) for row in range(len(Y))])
+            unknown = np.full((2, Y.shape[1]), np.nan)
+            self._probabilities[key] = np.stack([found.get(row, unknown) for row in range(len(Y))], axis=1)
         return self._probabilities[key]
 
 
@@ -137,15 +138,16 @@ def _select(fitter: _Fitter, scored: np.ndarray) -> set[str]:
     """Forward selection: start with the best kind of track, and add others while they prove themselves.
 
     The encoders' pictures also know names and strangers, which the training videos cannot put to the test. So
-    only motion or sound can take their place, and only where they leave most of the labels unexplained.
+    only motion or sound can take their place, where they leave most of the labels unexplained, and only by
+    doing better than guessing.
     """
     Y, group_of = fitter.data.Y, np.unique(fitter.data.groups, return_inverse=True)[1]
     views = fitter.views({name for video in fitter.data.videos for name in video})
-    pictures = {view.tracks[0] for view in views if view.is_embedding} - {CLOSEUPS}
+    pictures = {view.tracks[0] for view in views if view.is_pictures}
     kinds = [kind for kind in (pictures, *(set(view.tracks) - pictures for view in views)) if kind]
 
     def losses(chosen: set[str]) -> np.ndarray:
-        p = np.clip(fitter.probabilities(chosen), 1e-4, 1 - 1e-4)
+        p = np.clip(fitter.probabilities(chosen)[1], 1e-4, 1 - 1e-4)  # no stranger is here to reward doubt
         return np.bincount(
             group_of, -np.nansum(Y * np.log(p) + (1 - Y) * np.log(1 - p), axis=1, where=scored)
         )
@@ -160,7 +162,8 @@ def _select(fitter: _Fitter, scored: np.ndarray) -> set[str]:
     guessing = -np.sum(xlogy(yes, yes / np.maximum(yes + no, 1)) + xlogy(no, no / np.maximum(yes + no, 1)))
     firsts = kinds[:1]
     if yes.all() and losses(kinds[0]).sum() > guessing / 2:
-        firsts += [kind for kind in kinds[1:] if not kind & {CLOSEUPS, *CLASSIC}]
+        others = (kind for kind in kinds[1:] if not kind & {CLOSEUPS, *CLASSIC})
+        firsts += [kind for kind in others if losses(kind).sum() + PROOF < guessing]
     chosen = min(firsts, key=lambda kind: losses(kind).sum() + PROOF * (kind != pictures))
     while proved := [kind for kind in kinds if not kind & chosen and proof(kind, chosen) > 0]:
         chosen = chosen | max(proved, key=lambda kind: proof(kind, chosen))

@@ -38,6 +38,11 @@ class View:
         return self.tracks[0] in {*KEYFRAME_WIDTHS, CLOSEUPS} - CLASSIC.keys()
 
     @property
+    def is_pictures(self) -> bool:
+        """Whether they are of whole pictures, which every video has."""
+        return self.is_embedding and self.tracks[0] != CLOSEUPS
+
+    @property
     def names(self) -> tuple[str, ...]:
         return (*self.tracks, self.closeups) if self.closeups else self.tracks
 

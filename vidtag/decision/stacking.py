@@ -6,19 +6,19 @@ from enum import IntEnum
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
-from scipy.sparse import csr_array
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
 from vidtag.decision.predictor import Linear, Stack
+from vidtag.decision.rivals import SparseRivals, find_rivals
 
 
 class Kind(IntEnum):
     """What a column of evidence is."""
 
     MAIN = 0
-    """A learner's score on an encoder's track or, with no encoder, on any track."""
+    """A learner's score on an encoder's pictures or, with none, on any track."""
     EXTRA = 1
-    """A learner's score on another track. The tags share no weight for it: each must earn its own."""
+    """A learner's score on another track, which starts with no weight."""
     NAME = 2
     LIKENESS = 3
     CONTRAST = 4
@@ -35,14 +35,8 @@ OWN_SPREAD = 0.12
 """How far a tag's own usually is from the shared one. The prior is Cauchy's, so a few may be far."""
 WIDEST_GAP = 8
 """In standard deviations. More is due to near copies among the examples."""
-LEAST_LIFT = 0.02
-"""Two clear tags both stand, even if they never met."""
-EXAMPLE_SPREAD = 1.5
-"""A tag's examples vary so much more in their likeness to it than other videos do."""
-DOUBTED = 1.5
-"""Over the square of the number of other kinds seen: the share of a tag's videos that doubt may touch."""
-NEAREST = 0.85
-"""A stranger comes at most this share of the way from the other videos to the examples."""
+ENOUGH_KINDS = 6
+"""With so many kinds of counter-example, doubt begins halfway between strangers and a tag's examples."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +65,10 @@ def fit_stack(
     Y, tested = np.where(np.isnan(Y) & undenied, 0, Y), tested | (undenied & ((Y == 1).sum(axis=0) > 1))
     whole = np.array([rows[0] for rows in evidence], float)
     classes, is_name = _classes(whole, Y), (kinds == Kind.NAME)[:, None]
-    centre = np.where(is_name, 0, classes.without + classes.gap / 2)
-    scale = np.where(is_name, 1, classes.spread) / _relevance(classes, (Y == 1).sum(axis=0))
+    # Scores are centred between the classes. A name is only lifted, so that its examples reach even odds.
+    midway = classes.without + classes.gap.mean(axis=1, keepdims=True) / 2
+    centre = np.where(is_name, np.minimum(classes.without + classes.gap, 0), midway)
+    scale = np.where(is_name, 1, classes.spread)
     rows = np.concatenate(evidence)
     rows = ((np.where(np.isnan(rows), classes.without, rows) - centre) / scale).astype(np.float32)
     rows *= is_name | tested
@@ -89,7 +85,7 @@ def fit_stack(
     counts = (~np.isnan(Y) & taught) / np.sqrt(group_sizes[group_of])[:, None]
     labels, (rivals, lift) = np.nan_to_num(Y), find_rivals(Y)
     stack = Stack(Linear(start[:-1], start[-1]), classes.without.astype(np.float32), rivals, lift)
-    sparse = replace(stack, rivals=_SparseRivals(rivals) if len(rivals) > 100 else rivals.astype(np.float32))
+    sparse = replace(stack, rivals=SparseRivals(rivals) if len(rivals) > 100 else rivals.astype(np.float32))
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
         shared, own = np.hsplit(flat.reshape(n_kinds + 1, -1), [1])
@@ -112,7 +108,7 @@ def fit_stack(
     first = np.hstack([prior, start])
     lowest, highest = np.zeros_like(first), np.full_like(first, np.inf)
     lowest[-1] = -np.inf  # the bias
-    highest[:-1][kinds == Kind.CONTRAST] = highest[:-1][kinds == Kind.EXTRA, 0] = 0
+    highest[:-1][kinds == Kind.CONTRAST] = 0
     bounds = Bounds(lowest.ravel(), highest.ravel())
     found = minimize(
         objective,
@@ -127,32 +123,9 @@ def fit_stack(
     trust = np.where(is_name | tested, 1, (1 + np.sum(own[:-1], axis=0, where=is_name)) ** -2)
     weights = trust * own[:-1] / scale
     odds = Linear(weights, own[-1] - (weights * centre).sum(axis=0))
-    return replace(stack, odds=odds, novelty=_novelty(whole, Y, classes, kinds))
-
-
-def find_rivals(Y: np.ndarray) -> tuple[np.ndarray, float]:
-    """The pairs of tags that meet less than half as often as by chance, and their lift taken together.
-
-    Only videos for which both tags are known count.
-    """
-    has, known = (Y == 1).astype(np.float32), (~np.isnan(Y)).astype(np.float32)
-    met, seen = has.T @ has, has.T @ known
-    expected = seen * seen.T / np.maximum(known.T @ known, 1)
-    rivals = (expected > 0) & ((met == 0) | (met + 1 < (expected + 1) / 2))
-    return rivals, max(float((met[rivals].sum() / 2 + 1) / (expected[rivals].sum() / 2 + 1)), LEAST_LIFT)
-
-
-class _SparseRivals:
-    """Rivals to multiply by in linear time: of very many tags, nearly all pairs are alike."""
-
-    __array_ufunc__ = None
-
-    def __init__(self, rivals: np.ndarray) -> None:
-        self.usual = float(rivals.mean() > 0.5)
-        self.rest = csr_array(rivals - self.usual)  # in float64, as large terms cancel
-
-    def __rmatmul__(self, odds: np.ndarray) -> np.ndarray:
-        return self.usual * odds.sum(axis=1, keepdims=True) + odds @ self.rest
+    leads = weights * classes.gap
+    pictorial = 1 - leads[kinds == Kind.EXTRA].sum(axis=0) / (leads.sum(axis=0) + 1e-9)
+    return replace(stack, odds=odds, novelty=_novelty(whole, Y, classes, kinds, pictorial))
 
 
 def _classes(whole: np.ndarray, Y: np.ndarray) -> _Classes:
@@ -167,40 +140,33 @@ def _classes(whole: np.ndarray, Y: np.ndarray) -> _Classes:
     return _Classes(without, gap, np.maximum(np.maximum(spread, gap / WIDEST_GAP), 1e-6))
 
 
-def _relevance(classes: _Classes, examples: np.ndarray) -> np.ndarray:
-    """(kinds, tags) below 1 where a source clearly does less for a tag than for those that it serves."""
-    gap = classes.gap
-    typical = (gap**2).sum(axis=1, keepdims=True) / (gap.sum(axis=1, keepdims=True) + 1e-9)
-    at_most = gap + classes.spread / np.sqrt(examples + 1e-9)
-    return at_most / np.maximum(typical, at_most)
-
-
-def _novelty(whole: np.ndarray, Y: np.ndarray, classes: _Classes, kinds: np.ndarray) -> Linear | None:
+def _novelty(
+    whole: np.ndarray, Y: np.ndarray, classes: _Classes, kinds: np.ndarray, pictorial: np.ndarray
+) -> Linear | None:
     """Doubt a tag for pictures that are clearly less like its examples than its held-out examples are.
 
     A learner only tells its tags apart, and would give an unrelated video the least unlikely one. The doubt
-    grows as the log likelihood ratio of the two classes does, so it vanishes for a tag that pictures do not
-    show. The more other tags and untagged videos training had, the later it begins.
+    grows as the log likelihood ratio of strangers and examples does, so it vanishes for a tag that pictures
+    do not show. It begins later the more kinds of counter-example there were, and the nearer they came.
+    `pictorial` is the share of each tag's evidence that comes from pictures and its name.
     """
-    positive, negative = Y == 1, Y == 0
-    used = (kinds == Kind.LIKENESS)[:, None] | ((kinds == Kind.CONTRAST)[:, None] & negative.any(axis=0))
+    positive, negative, is_likeness = Y == 1, Y == 0, (kinds == Kind.LIKENESS)[:, None]
+    used = is_likeness | ((kinds == Kind.CONTRAST)[:, None] & negative.any(axis=0))
     if not used.any():
         return None
-    weights = used * classes.gap / classes.spread**2  # a naive Bayes discriminant, in standard deviations
+    nearness = np.maximum(classes.without, 0) * is_likeness  # a stranger's likeness is 0
+    strangers, gaps, examples = classes.without - nearness, classes.gap + nearness, positive.sum(axis=0)
+    gaps = (gaps + _mean(gaps, (examples > 0)[None], 1)[:, None]) / 2
+    weights = used * gaps / classes.spread**2  # a naive Bayes discriminant, in standard deviations
     weights /= np.maximum(np.linalg.norm(weights * classes.spread, axis=0), 1e-9)
-    scores = np.einsum("nkt,kt->nt", np.nan_to_num(whole - classes.without), weights)
-    spread = EXAMPLE_SPREAD * np.sqrt(np.maximum(_mean(scores**2, negative, (0, 1)), 1))
-
-    # A tag's mean is that of all tags, unless its examples put it two standard errors away.
-    examples, own = positive.sum(axis=0), _mean(scores, positive, 0)
-    errors = 2 * spread / np.sqrt(np.maximum(examples, 1))
-    gap = np.clip(_mean(own, examples > 0, 0), own - errors, own + errors) * (examples > 1)
-    slope = np.maximum(np.minimum(gap, own), 0) / spread**2
+    scores = np.einsum("nkt,kt->nt", np.nan_to_num(whole - strangers), weights)
+    gap, near = ((weights * each).sum(axis=0) * (examples > 1) for each in (gaps, nearness))
+    slope = pictorial**2 * np.clip(_mean(scores, positive, 0) - near, 0, gap)
 
     other_tags = (positive.T.astype(np.float32) @ negative > 0).sum(axis=0)
-    kinds_seen = other_tags + negative[~positive.any(axis=1)].sum(axis=0)
-    lowest = np.minimum(gap + spread * ndtri(DOUBTED / np.maximum(kinds_seen, 2) ** 2), NEAREST * gap)
-    return Linear(-slope * weights, slope * (lowest + (weights * classes.without).sum(axis=0)))
+    kinds_seen = np.maximum(other_tags + negative[~positive.any(axis=1)].sum(axis=0), 2)
+    bar = np.minimum(gap / 2 + 2 * np.log(ENOUGH_KINDS / kinds_seen), gap) - near**2 / np.maximum(gap, 1e-9)
+    return Linear(-slope * weights, slope * (bar + (weights * strangers).sum(axis=0)))
 
 
 def _mean(values: np.ndarray, where: np.ndarray, axis: int | tuple[int, ...]) -> np.ndarray:

@@ -15,11 +15,11 @@ from vidtag.scoring.scorer import sigmoid, unit
 
 EMBEDDINGS = "vocabulary.npz"  # by the encoder's fingerprint; written by scripts/embed_vocabulary.py
 
-# These three, and the encoder's `scale` and `even_odds`, minimise the log loss of untrained words.
-GENERAL = 0.77
-"""A word that is nearer than this to the vocabulary's centre, as a share of the median, has no rivals."""
-RIVALRY = 4.0
-"""How fast a word beyond that loses to a better one."""
+GENERAL, SPECIFIC = 0.75, 1.15
+"""Distances from the vocabulary's centre, as shares of the median: "person" is within the first, and most
+phrases are beyond the second."""
+NEAR_MISS = 1.6
+"""A specific name matches what is merely near it by this many times the encoder's `even_odds`."""
 TIE = 0.015
 """A difference in match that is close to a tie."""
 
@@ -33,28 +33,31 @@ SHARPNESS = 30.0
 class NameScorer:
     """The log odds that a picture shows each name, with no examples.
 
-    A specific name such as "tennis swing" also matches what is merely near it, so it gives way to a name that
-    matches better. A general one such as "person" stands beside any other.
+    A general name such as "person" has to reach a fixed match, and stands beside any other. A specific one
+    such as "tennis swing" also matches what is merely near it, so it has to tie with the best of its rivals.
     """
 
     directions: np.ndarray
     """(d, tags)"""
-    rivalry: np.ndarray
-    """(tags,)"""
+    specificity: np.ndarray
+    """(tags,) from 0 to 1."""
     rivals: np.ndarray | None
     """(tags, tags) bool: the names that may be held against each other. None is all."""
     scale: float
     even_odds: float
     tie: float = TIE
+    near_miss: float = NEAR_MISS
 
     def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return _whole_and_instances(self.instances, bag)
 
     def instances(self, x: np.ndarray) -> np.ndarray:
         match = x @ self.directions
-        shares = np.exp((match - match.max(axis=1, keepdims=True)).astype(float) / self.tie)
-        total = shares.sum(axis=1, keepdims=True) if self.rivals is None else shares + shares @ self.rivals
-        return self.scale * (match - self.even_odds - self.rivalry * self.tie * np.log(total / shares))
+        odds = np.exp(np.minimum(match, 1).astype(float) / self.tie)
+        rivals = odds.sum(axis=1, keepdims=True) - odds if self.rivals is None else odds @ self.rivals
+        best_rival = self.tie * np.log(rivals + np.exp(self.near_miss * self.even_odds / self.tie))
+        bar = self.specificity * (best_rival - self.tie) + (1 - self.specificity) * self.even_odds
+        return self.scale * (match - bar)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,15 +106,14 @@ class Names:
     directions: np.ndarray
     """(d, tags)"""
     specificity: np.ndarray
-    """(tags,) distance from the vocabulary's centre, as a share of the vocabulary's median."""
+    """(tags,) from 0 for a general word to 1 for a specific phrase."""
     concepts: np.ndarray
     """(d, concepts)"""
     scale: float
     even_odds: float
 
     def scorer(self, rivals: np.ndarray | None = None) -> NameScorer:
-        rivalry = RIVALRY * np.maximum(self.specificity - GENERAL, 0)
-        return NameScorer(self.directions, rivalry, rivals, self.scale, self.even_odds)
+        return NameScorer(self.directions, self.specificity, rivals, self.scale, self.even_odds)
 
 
 def read_names(encoder: Encoder, texts: Sequence[str]) -> Names:
@@ -124,7 +126,7 @@ def read_names(encoder: Encoder, texts: Sequence[str]) -> Names:
     vectors = np.vstack([[known[text] for text in texts], concepts])
     vectors -= np.einsum("nd,d->n", vectors, centre)[:, None] * centre  # einsum is the same on any threads
     lengths, directions = np.linalg.norm(vectors, axis=1), unit(vectors).T
-    specificity = lengths[:n] / np.median(lengths[n:])
+    specificity = np.interp(lengths[:n] / np.median(lengths[n:]), (GENERAL, SPECIFIC), (0, 1))
     return Names(directions[:, :n].copy(), specificity, directions[:, n:], encoder.scale, encoder.even_odds)
 
 

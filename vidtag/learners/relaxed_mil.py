@@ -1,12 +1,11 @@
 """Relaxed multiple-instance learning (Ulges, Schulze and Breuel), with a linear scorer or their network."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from numbers import Integral, Real
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, cholesky, inv
+from scipy.linalg import cholesky, inv
 from sklearn.preprocessing import normalize
 
 from vidtag.decision.folds import learnable
@@ -14,6 +13,7 @@ from vidtag.learners.base import Learner
 from vidtag.learners.checks import check_setting
 from vidtag.learners.cross_fitting import Trainer, TrainingSet
 from vidtag.learners.preparation import sample_of
+from vidtag.learners.ridge import DECAYS, Ridge, Targets
 from vidtag.scoring.distances import PIECE, same_columns
 from vidtag.scoring.networks import LinearScorer, NetworkScorer, RadialUnits, critical_counts, gaussians
 from vidtag.scoring.scorer import sigmoid
@@ -22,9 +22,6 @@ ALPHAS = (1.0, 0.9, 0.75, 0.5, 0.25, 0.1)
 """The paper's."""
 
 MATCHED_VIDEOS, MATCHED_FRAMES = 400, 8000  # the sample that `Matches` compares every instance with
-BLOCK = 4096  # instances copied at once
-SHARED_PRODUCTS = 3000
-"""The products of up to this many instances are computed once for all folds and tags."""
 
 RADIAL_UNITS = 384  # with as many columns as this, the units gain nothing
 SHARPNESS = 1.5  # the instances' total variance is 1
@@ -38,11 +35,6 @@ WARM_UP = 0.15  # share of the steps that use every keyframe, whatever α is
 RATE = 0.1
 NETWORK_DECAY = 0.06  # makes one `weight_decay` suit both the networks and the linear scorer
 
-Targets = tuple[np.ndarray, np.ndarray]
-"""Rows of instances, and their (rows, columns) targets. All other instances' targets are 0."""
-Solver = Callable[[list[Targets]], tuple[np.ndarray, np.ndarray]]
-"""Gives the weights and biases for all columns of the targets, side by side."""
-
 
 class RelaxedMIL(Learner):
     """Trains on, and averages, the fraction α of a video's keyframes that score highest (section 4.2).
@@ -54,7 +46,8 @@ class RelaxedMIL(Learner):
             a linear scorer, solved in closed form. None is too, behind radial basis units if there are
             fewer than 384 features and they are not an embedding.
         loss: What a network minimises: the paper's "squared" error, or the "log" loss.
-        weight_decay: How strongly weights are pulled to zero.
+        weight_decay: How strongly weights are pulled to zero. None is 0.5 for a network, and for the linear
+            scorer as much less as the labels allow.
     """
 
     def __init__(
@@ -62,7 +55,7 @@ class RelaxedMIL(Learner):
         alpha: float | None = None,
         hidden_units: int | None = None,
         loss: str = "squared",
-        weight_decay: float = 0.5,
+        weight_decay: float | None = None,
         random_state: int = 0,
     ) -> None:
         self.alpha = alpha
@@ -79,8 +72,8 @@ class RelaxedMIL(Learner):
         check_setting("hidden_units", units, whole, "a whole number, or None")
         losses = ("squared", "log") if units else ("squared",)
         check_setting("loss", self.loss, self.loss in losses, "'squared', or 'log' with hidden_units")
-        positive = isinstance(decay, Real) and 0 < decay < np.inf
-        check_setting("weight_decay", decay, positive, "a number above 0")
+        positive = decay is None or (isinstance(decay, Real) and 0 < decay < np.inf)
+        check_setting("weight_decay", decay, positive, "a number above 0, or None to have it chosen")
         return np.array(ALPHAS if alpha is None else [alpha], float)
 
     def _expansion(self, bags: list[np.ndarray], embedding: bool) -> RadialUnits | None:
@@ -89,9 +82,15 @@ class RelaxedMIL(Learner):
 
     def _trainer(self, data: TrainingSet) -> Trainer:
         if not self.hidden_units:
-            ridge = Ridge(data, self.weight_decay)
-            return partial(train_linear, ridge, Matches(data, ridge.frames, self.random_state))
-        settings = self.weight_decay, self.hidden_units, self.loss == "squared", self.random_state
+            ridge = Ridge(data)
+            matches = Matches(data, ridge.frames, self.random_state)
+            return partial(train_linear, ridge, matches, self.weight_decay)
+        settings = (
+            self.weight_decay or DECAYS[0],
+            self.hidden_units,
+            self.loss == "squared",
+            self.random_state,
+        )
         return lambda rows, Y, alpha: train_network(replace(data.subset(rows), Y=Y), alpha, *settings)
 
 
@@ -103,74 +102,6 @@ def critical(scores: np.ndarray, sizes: np.ndarray, alpha: np.ndarray) -> np.nda
     chosen = np.empty(scores.shape, bool)
     np.put_along_axis(chosen, order, places[:, None] < critical_counts(alpha, sizes[:, None])[owner], axis=0)
     return chosen
-
-
-class Ridge:
-    """Ridge regressions on the instances of any of the bags. Each bag counts once, however long it is."""
-
-    def __init__(self, data: TrainingSet, decay: float) -> None:
-        self.frames, self.sizes, self.decay = np.concatenate(data.bags), data.sizes, decay
-        self.shares = np.repeat(1 / self.sizes, self.sizes).astype(np.float32)
-
-    @cached_property
-    def _products(self) -> np.ndarray:
-        return self.frames @ self.frames.T
-
-    def rows(self, bags: np.ndarray) -> np.ndarray:
-        """Where the instances of these bags are in `frames`."""
-        sizes = self.sizes[bags]
-        return np.arange(sizes.sum()) + np.repeat(np.cumsum(self.sizes)[bags] - np.cumsum(sizes), sizes)
-
-    def solver(self, bags: np.ndarray) -> Solver:
-        """Factorises the smaller matrix: of the instances' products, or of the columns'."""
-        rows = self.rows(bags)
-        decay = max(self.decay, 1e-5 * len(bags))  # above float32's rounding
-        return (self._dual if len(rows) < self.frames.shape[1] else self._primal)(rows, decay)
-
-    def _primal(self, rows: np.ndarray, decay: float) -> Solver:
-        """w = (XᵀSX + cI)⁻¹ XᵀS t, with X centred and the instances' shares S."""
-        pieces, total = np.array_split(rows, len(rows) // BLOCK + 1), self.shares[rows].sum()
-        centre = np.sum([self.shares[piece] @ self.frames[piece] for piece in pieces], axis=0) / total
-        scatter = np.zeros((len(centre), len(centre)), np.float32)
-        for piece in pieces:
-            A = (self.frames[piece] - centre) * np.sqrt(self.shares[piece, None])
-            scatter += A.T @ A
-        solve = _factorised(scatter, decay)
-
-        def solver(targets: list[Targets]) -> tuple[np.ndarray, np.ndarray]:
-            weighted = [(given, self.shares[given, None] * t) for given, t in targets]
-            means = np.concatenate([t.sum(axis=0) for _, t in weighted]) / total
-            sums = np.hstack([self.frames[given].T @ t for given, t in weighted])
-            weights = solve(sums - np.outer(centre, means * total))
-            return weights, means - centre @ weights
-
-        return solver
-
-    def _dual(self, rows: np.ndarray, decay: float) -> Solver:
-        """w = Xᵀu with u = (XXᵀ + cS⁻¹)⁻¹ (t - b), where the bias b makes u sum to 0."""
-        X = self.frames[rows]
-        shared = len(self.frames) <= SHARED_PRODUCTS
-        products = self._products[rows].take(rows, axis=1) if shared else X @ X.T
-        solve = _factorised(products, decay / self.shares[rows])
-        ones = solve(np.ones((len(rows), 1), np.float32))
-
-        def spread(given: np.ndarray, t: np.ndarray) -> np.ndarray:
-            column = np.zeros((len(rows), t.shape[1]), np.float32)
-            column[rows.searchsorted(given)] = t
-            return column
-
-        def solver(targets: list[Targets]) -> tuple[np.ndarray, np.ndarray]:
-            duals = solve(np.hstack([spread(*each) for each in targets]))
-            bias = duals.sum(axis=0) / ones.sum()
-            return X.T @ (duals - ones * bias), bias
-
-        return solver
-
-
-def _factorised(gram: np.ndarray, diagonal: float | np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    gram[np.diag_indices_from(gram)] += diagonal
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return partial(cho_solve, factor, check_finite=False)
 
 
 class Matches:
@@ -204,7 +135,7 @@ class Matches:
 
 
 def train_linear(
-    ridge: Ridge, matches: Matches, bags: np.ndarray, Y: np.ndarray, alpha: np.ndarray
+    ridge: Ridge, matches: Matches, decay: float | None, bags: np.ndarray, Y: np.ndarray, alpha: np.ndarray
 ) -> LinearScorer:
     """For column j of Y, minimise Σ_bags mean_x (w·x + b - t(x))² + decay ‖w‖².
 
@@ -214,7 +145,10 @@ def train_linear(
     weights = np.zeros((ridge.frames.shape[1], len(alpha)), np.float32)
     bias = np.zeros(len(alpha), np.float32)
     tags = [own for own in same_columns(Y) if learnable(Y[:, own[:1]])]
+    if not tags:
+        return LinearScorer(weights, bias, alpha)
     labels = Y[:, [own[0] for own in tags]]
+    decay = decay or ridge.likeliest_decay(bags, labels)
     ranks = matches.contrast(bags, labels) if alpha.min() < 1 else None
 
     def targets(tag: int) -> Targets:
@@ -224,7 +158,7 @@ def train_linear(
         return rows, critical(scores.repeat(len(alphas), axis=1), ridge.sizes[tagged], alphas)
 
     for same in same_columns(np.isnan(labels)):
-        solve = ridge.solver(bags[~np.isnan(labels[:, same[0]])])
+        solve = ridge.solver(bags[~np.isnan(labels[:, same[0]])], decay)
         columns = np.concatenate([tags[tag] for tag in same])
         weights[:, columns], bias[columns] = solve(list(map(targets, same)))
     return LinearScorer(weights, bias, alpha)
