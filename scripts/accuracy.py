@@ -35,7 +35,7 @@ from vidtag.model import Model, from_words
 SETS = ("kinetics", "msrvtt", "ucf", "actions", "sounds", "sky")
 EXAMPLES = (1, 2, 5, 10, 15)
 DRAWS = 5
-TRIPLES = 40
+TRIPLES = 200
 NO_SPORT = ("beauty_fashion", "food_drink", "howto", "movie_comedy", "music", "news_events_politics")
 """Categories of msrvtt that stand in for footage with none of ucf's tags."""
 BROADER = {

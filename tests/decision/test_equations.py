@@ -65,7 +65,9 @@ def test_the_gradient_is_that_of_the_objective(monkeypatch, tags):
     def minimize(objective, start, **options):
         point, directions = start + rng.random(len(start)) / 5, rng.normal(size=(5, len(start)))
         numeric = approx_fprime(np.zeros(5), lambda t: objective(point + t @ directions)[0], 1e-4)
-        checked.append(np.allclose(directions @ objective(point)[1], numeric, rtol=0.05, atol=1))
+        checked.append(
+            np.allclose(directions @ objective(point)[1], numeric, atol=0.05 * np.abs(numeric).max())
+        )
         return real(objective, start, **options | {"options": {"maxiter": 1}})
 
     monkeypatch.setattr(stacking, "minimize", minimize)
@@ -79,6 +81,19 @@ def test_the_gradient_is_that_of_the_objective(monkeypatch, tags):
         np.ones(tags, bool),
     )
     assert checked == [True]
+
+
+def test_one_scene_does_not_turn_a_tag_against_a_track_that_serves_the_others():
+    """The first tag's examples have low scores. As 25 separate videos they would prove that."""
+    rng, Y = np.random.default_rng(0), np.eye(4).repeat(25, axis=0)
+    evidence = list((rng.normal(size=Y.shape) + Y * [-0.5, 3, 3, 3])[:, None, None].repeat(2, axis=1))
+    scene, separate = (
+        stacking.fit_stack(
+            evidence, Y, groups, np.array([stacking.Kind.MAIN]), np.ones(4, bool)
+        ).odds.weights[0]
+        for groups in (np.where(Y[:, 0], -1, np.arange(100)), np.arange(100))
+    )
+    assert scene[0] > 0.8 * scene[1] and separate[0] < 0.5 * separate[1]
 
 
 def test_tags_are_rivals_only_where_both_were_known():

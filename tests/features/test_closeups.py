@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from vidtag.bags import Bag, Timeline
 from vidtag.features import closeups
-from vidtag.features.closeups import Subject, closeups_track, crop, find_subjects
+from vidtag.features.closeups import Subject, closeups_track, crops, find_subjects
 
 SIZE = (320, 240)
 
@@ -109,18 +109,23 @@ def test_a_crop_is_a_square_that_holds_the_subject(height, width, across, down, 
     picture, short = np.zeros((height, width), bool), min(height, width)
     row, column = int(down * (height - 1)), int(across * (width - 1))
     picture[row, column] = True
-    square = crop(picture, Subject(1, (column + 0.5) / short, (row + 0.5) / short, size))
-    assert square.shape[0] == square.shape[1] >= min(short, closeups.SMALLEST_CROP)
-    assert square.any()
+    squares = list(crops(picture, Subject(1, (column + 0.5) / short, (row + 0.5) / short, size)))
+    assert all(square.shape[0] == square.shape[1] and square.any() for square in squares)
+    assert len(squares[0]) >= min(short, 96)
+
+
+@pytest.mark.parametrize(("pixels", "sides"), [(5, [96, 48]), (30, [96, 60]), (60, [120])])
+def test_a_tiny_subject_is_cropped_twice(pixels, sides):
+    assert [len(each) for each in crops(np.zeros((300, 400)), Subject(1, 0.5, 0.5, pixels / 300))] == sides
 
 
 def test_a_crop_has_the_sources_resolution_and_the_time_of_the_visit(tmp_path):
     places = [(200 + 150 * i, 400) if 4 <= i < 6 else None for i in range(8)]
     frames = [scene(i, place, 40, size=(1280, 720), noise=0) for i, place in enumerate(places)]
-    track, crops = track_of(tmp_path / "trail.mp4", frames, 2)
+    track, squares = track_of(tmp_path / "trail.mp4", frames, 2)
     assert track.timeline.spans.tolist() == [[1.75, 2.25], [2.25, 2.75]]
-    assert crops[0].shape == pytest.approx((190, 190, 3), abs=35)
-    assert crops[0][80:110, 80:110].mean() > crops[0][:30].mean() + 40
+    assert squares[0].shape == pytest.approx((190, 190, 3), abs=35)
+    assert squares[0][80:110, 80:110].mean() > squares[0][:30].mean() + 40
 
 
 def test_a_brief_visit_in_a_long_video_is_found_at_its_keyframe(tmp_path):
@@ -132,10 +137,10 @@ def test_a_brief_visit_in_a_long_video_is_found_at_its_keyframe(tmp_path):
 def test_a_subject_that_never_leaves_costs_a_few_crops_a_minute(tmp_path):
     frames = [scene(i, (30 + 37 * i % 260, 60 + 23 * i % 120)) for i in range(120)]
     keyframes = np.arange(120.0).tolist(), np.arange(121.0).tolist()
-    track, crops = track_of(tmp_path / "busy.mp4", frames, 1, keyframes)
-    assert 10 <= len(crops) == len(track.vectors) <= 18
+    track, squares = track_of(tmp_path / "busy.mp4", frames, 1, keyframes)
+    assert 10 <= len(track.vectors) <= 18 and len(squares) <= 2 * len(track.vectors)
     assert (np.diff(track.timeline.spans.ravel()) >= 0).all()
-    assert set(track.timeline.rows) == set(range(len(crops)))
+    assert set(track.timeline.rows) == set(range(len(track.vectors)))
 
 
 def test_an_empty_view_has_no_track(tmp_path):

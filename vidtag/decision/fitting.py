@@ -141,30 +141,25 @@ def _select(fitter: _Fitter, scored: np.ndarray) -> set[str]:
     only motion or sound can take their place, where they leave most of the labels unexplained, and only by
     doing better than guessing.
     """
-    Y, group_of = fitter.data.Y, np.unique(fitter.data.groups, return_inverse=True)[1]
+    Y = fitter.data.Y
     views = fitter.views({name for video in fitter.data.videos for name in video})
     pictures = {view.tracks[0] for view in views if view.is_pictures}
     kinds = [kind for kind in (pictures, *(set(view.tracks) - pictures for view in views)) if kind]
 
-    def losses(chosen: set[str]) -> np.ndarray:
+    def loss(chosen: set[str]) -> float:
         p = np.clip(fitter.probabilities(chosen)[1], 1e-4, 1 - 1e-4)  # no stranger is here to reward doubt
-        return np.bincount(
-            group_of, -np.nansum(Y * np.log(p) + (1 - Y) * np.log(1 - p), axis=1, where=scored)
-        )
+        return -np.nansum(Y * np.log(p) + (1 - Y) * np.log(1 - p), where=scored)
 
     def proof(kind: set[str], rest: set[str]) -> float:
-        """What it gains, less its cost and, as it may only have learned scenes, a standard error."""
-        gains = losses(rest) - losses(rest | kind)
-        error = 0 if kind <= {*pictures, CLOSEUPS} else np.sqrt(len(gains)) * gains.std()
-        return gains.sum() - PROOF * (kind != pictures) - error
+        return loss(rest) - loss(rest | kind) - PROOF * (kind != pictures)
 
     yes, no = ((scored & (label == Y)).sum(axis=0) for label in (1, 0))
     guessing = -np.sum(xlogy(yes, yes / np.maximum(yes + no, 1)) + xlogy(no, no / np.maximum(yes + no, 1)))
     firsts = kinds[:1]
-    if yes.all() and losses(kinds[0]).sum() > guessing / 2:
+    if yes.all() and loss(kinds[0]) > guessing / 2:
         others = (kind for kind in kinds[1:] if not kind & {CLOSEUPS, *CLASSIC})
-        firsts += [kind for kind in others if losses(kind).sum() + PROOF < guessing]
-    chosen = min(firsts, key=lambda kind: losses(kind).sum() + PROOF * (kind != pictures))
+        firsts += [kind for kind in others if loss(kind) + PROOF < guessing]
+    chosen = min(firsts, key=lambda kind: loss(kind) + PROOF * (kind != pictures))
     while proved := [kind for kind in kinds if not kind & chosen and proof(kind, chosen) > 0]:
         chosen = chosen | max(proved, key=lambda kind: proof(kind, chosen))
     return chosen

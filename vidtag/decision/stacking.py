@@ -35,7 +35,9 @@ OWN_SPREAD = 0.12
 """How far a tag's own usually is from the shared one. The prior is Cauchy's, so a few may be far."""
 WIDEST_GAP = 8
 """In standard deviations. More is due to near copies among the examples."""
-ENOUGH_KINDS = 6
+CONTRAST_WEIGHT = 2
+"""A near miss resembles the examples, but matches another concept better than the name."""
+ENOUGH_KINDS = 5.5
 """With so many kinds of counter-example, doubt begins halfway between strangers and a tag's examples."""
 
 
@@ -83,6 +85,10 @@ def fit_stack(
         start[-1] = np.where(taught, 0, -np.log((Y == 0).sum(axis=0) + 1))
     _, group_of, group_sizes = np.unique(groups, return_inverse=True, return_counts=True)
     counts = (~np.isnan(Y) & taught) / np.sqrt(group_sizes[group_of])[:, None]
+    # For a tag to differ from the others, its examples in one group count as one at most.
+    seen_in = np.zeros((len(group_sizes), Y.shape[1]))
+    np.add.at(seen_in, group_of, counts * (Y == 1))
+    stiffness = (seen_in.sum(axis=0) + 1e-9) / (np.minimum(seen_in, 1).sum(axis=0) + 1e-9)
     labels, (rivals, lift) = np.nan_to_num(Y), find_rivals(Y)
     stack = Stack(Linear(start[:-1], start[-1]), classes.without.astype(np.float32), rivals, lift)
     sparse = replace(stack, rivals=SparseRivals(rivals) if len(rivals) > 100 else rivals.astype(np.float32))
@@ -99,8 +105,8 @@ def fit_stack(
         gradient = np.vstack([np.einsum("nt,nkt->kt", slopes, rows), slopes.sum(axis=0)])
 
         offsets = (own - shared) * taught
-        pull = 2 * offsets / (OWN_SPREAD**2 + offsets**2)
-        loss += np.log1p((offsets / OWN_SPREAD) ** 2).sum()
+        pull = 2 * stiffness * offsets / (OWN_SPREAD**2 + offsets**2)
+        loss += np.sum(stiffness * np.log1p((offsets / OWN_SPREAD) ** 2))
         loss += np.sum((shared - prior) ** 2 / variances) / 2
         shared_gradient = (shared - prior) / variances - pull.sum(axis=1, keepdims=True)
         return loss, np.hstack([shared_gradient, (gradient + pull) * taught]).ravel()
@@ -157,7 +163,8 @@ def _novelty(
     nearness = np.maximum(classes.without, 0) * is_likeness  # a stranger's likeness is 0
     strangers, gaps, examples = classes.without - nearness, classes.gap + nearness, positive.sum(axis=0)
     gaps = (gaps + _mean(gaps, (examples > 0)[None], 1)[:, None]) / 2
-    weights = used * gaps / classes.spread**2  # a naive Bayes discriminant, in standard deviations
+    # A naive Bayes discriminant, in standard deviations.
+    weights = used * np.where(is_likeness, 1, CONTRAST_WEIGHT) * gaps / classes.spread**2
     weights /= np.maximum(np.linalg.norm(weights * classes.spread, axis=0), 1e-9)
     scores = np.einsum("nkt,kt->nt", np.nan_to_num(whole - strangers), weights)
     gap, near = ((weights * each).sum(axis=0) * (examples > 1) for each in (gaps, nearness))

@@ -18,9 +18,10 @@ from vidtag.bags import Bag, Timeline, Track
 from vidtag.features.encoders import Encoder
 from vidtag.media.frames import ROUNDING, Playback, play
 from vidtag.media.pictures import Painter
+from vidtag.scoring.scorer import unit
 
 SAMPLES = 8  # frames that one background is made from
-CROPS = 3  # of a short shot
+CLOSEUPS = 3  # of a short shot
 LONG_SECONDS = 10.0
 """The longest step between samples, and between crops; also the length from which a shot is looked at."""
 SEARCH_SIDE = 540  # pixels
@@ -35,7 +36,8 @@ BUSY_LEVELS, BUSY_SHARE = 6.0, 0.05
 LARGEST_SUBJECT = 0.3  # of the short side; the whole picture shows anything larger well enough
 CAPTION_BAND = 0.1  # of the height, at the top and the bottom, where cameras print a running clock
 MARGIN = 2.0  # a crop's side over its subject's
-SMALLEST_CROP = 96  # pixels
+SMALLEST_CROPS = (96, 48)
+"""In pixels. A tiny subject is cropped twice, and the two vectors are averaged."""
 
 
 class Subject(NamedTuple):
@@ -54,10 +56,10 @@ class Sighting(NamedTuple):
 
 
 def closeups_track(path: Path, bag: Bag, encoder: Encoder, heartbeat: Callable[[], object]) -> Track | None:
-    """A vector for each crop. It stands for the times around it at which a subject was seen."""
+    """A vector for each close-up. It stands for the times around it at which a subject was seen."""
     shortest = min(LONG_SECONDS, bag.duration / 2)
     shots = [shot for shot in pairwise([0.0, *bag.cuts, bag.duration]) if shot[1] - shot[0] >= shortest > 0]
-    if not (bag.steady and shots and min(bag.width, bag.height) > SMALLEST_CROP):
+    if not (bag.steady and shots and min(bag.width, bag.height) > max(SMALLEST_CROPS)):
         return None
     times: list[float] = []
     vectors, spans, rows = [], [], []
@@ -69,7 +71,8 @@ def closeups_track(path: Path, bag: Bag, encoder: Encoder, heartbeat: Callable[[
                 spans += [sighting.span for sighting in sightings]
                 rows += [len(times)] * len(sightings)
                 times.append(best.time)
-                vectors.append(encoder.embed_picture(crop(painter.picture(best.frame), best.subject)))
+                squares = crops(painter.picture(best.frame), best.subject)
+                vectors.append(unit(np.sum([encoder.embed_picture(square) for square in squares], axis=0)))
                 heartbeat()
     if not vectors:
         return None
@@ -81,7 +84,7 @@ def _sightings(
     playback: Playback, bag: Bag, start: float, end: float, heartbeat: Callable[[], object]
 ) -> Iterator[list[Sighting]]:
     """For each part of a shot that gets one crop, the samples in it that show a subject."""
-    painter, part = Painter(playback.pixel_aspect, SEARCH_SIDE), min((end - start) / CROPS, LONG_SECONDS)
+    painter, part = Painter(playback.pixel_aspect, SEARCH_SIDE), min((end - start) / CLOSEUPS, LONG_SECONDS)
     wanted, begins = _sample_times(bag, start, end), start
     for group in np.array_split(np.arange(len(wanted)), len(wanted) // SAMPLES):
         frames: dict[float, VideoFrame] = {}
@@ -200,11 +203,12 @@ def _strongest(change: np.ndarray, noise: np.ndarray, drift: np.ndarray) -> Subj
     return Subject(strengths.max(), x, y, max(width, height))
 
 
-def crop(picture: np.ndarray, subject: Subject) -> np.ndarray:
-    """A square around the subject, moved to lie within the picture."""
+def crops(picture: np.ndarray, subject: Subject) -> Iterator[np.ndarray]:
+    """Squares around the subject, the widest first, each moved to lie within the picture."""
     height, width = picture.shape[:2]
     short = min(height, width)
-    side = min(short, max(SMALLEST_CROP, round(MARGIN * subject.size * short)))
-    top = np.clip(round(subject.y * short - side / 2), 0, height - side)
-    left = np.clip(round(subject.x * short - side / 2), 0, width - side)
-    return picture[top : top + side, left : left + side]
+    wanted = round(MARGIN * subject.size * short)
+    for side in dict.fromkeys(min(short, max(smallest, wanted)) for smallest in SMALLEST_CROPS):
+        top = np.clip(round(subject.y * short - side / 2), 0, height - side)
+        left = np.clip(round(subject.x * short - side / 2), 0, width - side)
+        yield picture[top : top + side, left : left + side]
