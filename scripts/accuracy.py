@@ -25,7 +25,8 @@ from tables import print_heading, print_row
 import vidtag
 from vidtag import features
 from vidtag.bags import Bag
-from vidtag.extraction import Resources, extract
+from vidtag.extraction.batch import extract
+from vidtag.extraction.settings import Resources
 from vidtag.jobs.dataset import Dataset, gather
 from vidtag.jobs.train import fit
 from vidtag.labels import read_labels

@@ -25,9 +25,8 @@ from tables import print_heading, print_row
 from vidtag import features
 from vidtag.bags import Bag, Timeline, Track
 from vidtag.decision.words import vocabulary
-from vidtag.extraction import Resources, digests
-from vidtag.extraction.cache import KEYFRAMES, Cache
-from vidtag.extraction.settings import Recipe
+from vidtag.extraction.cache import KEYFRAMES, Cache, digests
+from vidtag.extraction.settings import Recipe, Resources
 
 KEYFRAME_COUNT, TAGS, ANSWERS, REPEATS = 5, 12, 60, 9
 

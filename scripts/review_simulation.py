@@ -20,7 +20,7 @@ from vidtag.app.fitting import Example, fit_tags, score_tag
 from vidtag.app.history import Tag
 from vidtag.app.library import Stack, Stacker
 from vidtag.app.verdicts import WHOLE, Verdict
-from vidtag.extraction import Resources
+from vidtag.extraction.settings import Resources
 from vidtag.jobs.dataset import Dataset, gather
 from vidtag.labels import LabelledVideo, TimeRange, read_labels
 from vidtag.measures import measures

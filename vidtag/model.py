@@ -16,7 +16,8 @@ from vidtag.decision import words
 from vidtag.decision.moments import View, moment_at, moments_of
 from vidtag.decision.predictor import Linear, Predictor, Source, Stack
 from vidtag.errors import VidtagError
-from vidtag.extraction import ResourceOptions, Resources, extract
+from vidtag.extraction.batch import extract
+from vidtag.extraction.settings import ResourceOptions, Resources
 from vidtag.results import ScoresOverTime, TaggedVideo, TagResult
 from vidtag.scan import Paths, find_videos
 from vidtag.scoring import storage

@@ -9,7 +9,7 @@ import numpy as np
 
 from vidtag import features
 from vidtag.decision.folds import make_folds
-from vidtag.extraction import Resources
+from vidtag.extraction.settings import Resources
 from vidtag.jobs.dataset import gather
 from vidtag.labels import read_labels
 from vidtag.learners.cross_fitting import TrainingSet

@@ -19,8 +19,10 @@ from command import VIDTAG, json_lines, vidtag
 
 from vidtag import extraction, features
 from vidtag.bags import Bag, Timeline, Track
-from vidtag.extraction import Resources, bag_maker, extract, settings
+from vidtag.extraction import bag_maker, settings
+from vidtag.extraction.batch import extract
 from vidtag.extraction.cache import Cache, stamp_of
+from vidtag.extraction.settings import Resources
 from vidtag.extraction.workers import LocalWorkers
 from vidtag.stamps import Stamp
 from vidtag.store import KEYFRAMES, Store

@@ -15,7 +15,9 @@ from command import VIDTAG, json_lines, vidtag
 from distributed import Client
 
 from vidtag.errors import VidtagError
-from vidtag.extraction import Resources, cluster, extract, workers
+from vidtag.extraction import cluster, workers
+from vidtag.extraction.batch import extract
+from vidtag.extraction.settings import Resources
 from vidtag.features import FeatureSet
 from vidtag.store import Store
 

@@ -14,7 +14,9 @@ from command import VIDTAG, vidtag
 
 from vidtag import features
 from vidtag.errors import VidtagError
-from vidtag.extraction import Resources, extract, serving, workers
+from vidtag.extraction import serving, workers
+from vidtag.extraction.batch import extract
+from vidtag.extraction.settings import Resources
 from vidtag.store import Store
 
 VIDEO = Path("videos/red-blue.mp4")

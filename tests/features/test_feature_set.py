@@ -13,7 +13,7 @@ import tiny_encoder
 import vidtag
 from vidtag import features
 from vidtag.errors import VidtagError
-from vidtag.extraction import extract
+from vidtag.extraction.batch import extract
 from vidtag.features.encoders import sources
 from vidtag.features.encoders.published import PUBLISHED
 

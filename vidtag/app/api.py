@@ -22,7 +22,7 @@ from vidtag.app.library import Video
 from vidtag.app.session import Session
 from vidtag.app.verdicts import WHOLE, Span, clamped
 from vidtag.errors import VideoError, VidtagError
-from vidtag.extraction import thumbnails
+from vidtag.extraction.cache import thumbnails
 from vidtag.text import printable
 
 _TYPES = {".js": "text/javascript", ".css": "text/css"}

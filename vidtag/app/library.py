@@ -15,8 +15,9 @@ from vidtag.app.answer_table import real_path
 from vidtag.bags import Bag
 from vidtag.decision.moments import moment_at
 from vidtag.errors import VidtagError
-from vidtag.extraction import Resources, extract, stored
-from vidtag.extraction.cache import stamp_of
+from vidtag.extraction.batch import extract
+from vidtag.extraction.cache import stamp_of, stored
+from vidtag.extraction.settings import Resources
 from vidtag.features import FeatureSet
 from vidtag.scan import find_videos
 

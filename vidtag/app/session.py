@@ -20,7 +20,7 @@ from vidtag.app.live_model import LiveModel
 from vidtag.app.model_keeper import ModelKeeper
 from vidtag.decision import words
 from vidtag.errors import VidtagError
-from vidtag.extraction import Resources
+from vidtag.extraction.settings import Resources
 from vidtag.files import check_output
 from vidtag.labels import answers_file, read_labels
 from vidtag.labels.table import ColumnOptions

@@ -16,7 +16,7 @@ from vidtag.errors import VidtagError
 from vidtag.text import some
 
 if TYPE_CHECKING:
-    from vidtag.extraction import ResourceOptions, Resources
+    from vidtag.extraction.settings import ResourceOptions, Resources
     from vidtag.model import Model
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ class Decoding:
 
     @property
     def resources(self) -> "Resources":
-        from vidtag.extraction import Resources
+        from vidtag.extraction.settings import Resources
 
         return Resources(**self.options)
 

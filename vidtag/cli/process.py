@@ -14,6 +14,8 @@ from vidtag.text import printable
 
 log = logging.getLogger("vidtag")
 
+_READS_VIDEOS = {"clips", "evaluate", "search", "shots", "sort", "tag", "train"}
+
 
 def run() -> None:
     received = _stop_on_signals()
@@ -23,6 +25,10 @@ def run() -> None:
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
         _set_up_streams()
         _set_up_log()
+        if _READS_VIDEOS.intersection(sys.argv[1:2]):
+            from vidtag.extraction.workers import start_one_early
+
+            start_one_early()
         status = _run_command()
     except BaseException:
         if not received:  # an interrupted import can raise anything

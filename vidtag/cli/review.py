@@ -38,7 +38,7 @@ def review(
     from vidtag.app.api import application
     from vidtag.app.server import listen, serve
     from vidtag.app.session import open_session
-    from vidtag.extraction import Resources
+    from vidtag.extraction.settings import Resources
     from vidtag.labels.table import ColumnOptions
 
     def announce(address: str) -> None:

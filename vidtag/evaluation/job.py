@@ -15,7 +15,7 @@ from vidtag import defaults
 from vidtag.decision.folds import Fold, make_folds
 from vidtag.errors import VidtagError
 from vidtag.evaluation.results import Evaluation, Predictions
-from vidtag.extraction import ResourceOptions, Resources
+from vidtag.extraction.settings import ResourceOptions, Resources
 from vidtag.features import FeatureSet, choose
 from vidtag.jobs.dataset import Dataset, Examples, examples, gather
 from vidtag.jobs.train import fit, special_tags

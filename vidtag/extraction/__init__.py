@@ -1,7 +1,4 @@
-"""Get the bags of many videos: from the store, from local worker processes, or from a cluster."""
+"""Get the bags of many videos: from the store, from local worker processes, or from a cluster.
 
-from vidtag.extraction.batch import extract
-from vidtag.extraction.cache import digests, stored, thumbnails
-from vidtag.extraction.settings import ResourceOptions, Resources
-
-__all__ = ["ResourceOptions", "Resources", "digests", "extract", "stored", "thumbnails"]
+`batch.extract` is the way in. Nothing is imported here, so that a worker can be started before NumPy loads.
+"""

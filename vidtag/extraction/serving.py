@@ -1,4 +1,4 @@
-"""A worker's side of `workers.py`: answer the parent's calls, and tell it that the work goes on.
+"""A worker's own side: answer the parent's calls, and tell it that the work goes on.
 
 A worker reads pickled calls from its input, and ends when that closes. It sends ("watch", bool) messages
 while it works, and then ("result", value) or ("error", exception).
@@ -26,6 +26,9 @@ if sys.platform == "linux":
     import resource
 
 OUT_OF_MEMORY = "there was not enough memory to read this file"
+PRELOAD = b""
+"""In place of a call, and with no reply: import what most calls need."""
+_TASKS = "vidtag.extraction.task"
 _IDLE_SECONDS = 120
 _LARGEST_ALLOCATION = 128 << 20  # an 8K frame
 _PR_SET_PDEATHSIG = 1
@@ -61,7 +64,11 @@ def serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     with suppress(queue.Empty):
         while True:
-            _tell(*_answer(calls.get(timeout=_IDLE_SECONDS)))
+            if (call := calls.get(timeout=_IDLE_SECONDS)) == PRELOAD:
+                with suppress(Exception):  # the first call will report it
+                    import_module(_TASKS)
+            else:
+                _tell(*_answer(call))
     os._exit(0)
 
 
@@ -75,7 +82,7 @@ def _answer(call: bytes) -> tuple[str, object]:
     try:
         function, *arguments = pickle.loads(call)
         module, _, name = function.rpartition(":")
-        return "result", getattr(import_module(module or "vidtag.extraction.task"), name)(*arguments)
+        return "result", getattr(import_module(module or _TASKS), name)(*arguments)
     except Exception as error:
         if isinstance(error, MemoryError) or is_short_of_memory():
             return "error", WorkerLost(OUT_OF_MEMORY)

@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from vidtag.errors import VideoError, VidtagError
-from vidtag.extraction.serving import WorkerLost, memory_limit, send
+from vidtag.extraction.serving import PRELOAD, WorkerLost, memory_limit, send
 from vidtag.scan import parts
 from vidtag.stamps import hash_files
 
@@ -59,8 +59,7 @@ class LocalWorkers:
         self._lock = threading.Lock()
         self._busy: set[_Process] = set()
         self._closed = False
-        settings = sorted(item for item in os.environ.items() if item[0].startswith(_INHERITED))
-        self._idle = _idle[os.getpid()][tuple(settings)]
+        self._idle = _reusable()
 
     def digest(self, path: Path) -> str:
         return hash_files(parts(path), self._check_open)
@@ -112,11 +111,14 @@ class _Process:
                 f"Cannot start a worker process: {error.strerror}. Try fewer --jobs."
             ) from error
 
-    def call(self, call: object) -> Any:
-        """Silence is counted in waits of a second, so time spent suspended counts as one second."""
+    def send(self, message: bytes) -> None:
         assert self._child.stdin
         with suppress(OSError, ValueError):  # it has died, as the next reply will say
-            send(self._child.stdin, pickle.dumps(call))  # twice, so that a failed import gets a reply
+            send(self._child.stdin, message)
+
+    def call(self, call: object) -> Any:
+        """Silence is counted in waits of a second, so time spent suspended counts as one second."""
+        self.send(pickle.dumps(call))  # pickled twice, so that a failed import gets a reply
         is_watched, silence = False, 0
         while silence < STALL_SECONDS:
             try:
@@ -178,6 +180,19 @@ def _spawn() -> subprocess.Popen:
 # Kept between calls, so that a loop over `Model.tag` loads the encoder once. They are listed by the process
 # that started them, as a fork cannot use its parent's, and by the settings that they inherited.
 _idle: defaultdict[int, defaultdict[tuple, list[_Process]]] = defaultdict(lambda: defaultdict(list))
+
+
+def start_one_early() -> None:
+    """Have a worker import the decoder while the caller still imports what it needs itself."""
+    with suppress(VidtagError):  # if one is needed, starting it will fail again
+        process = _Process()
+        process.send(PRELOAD)
+        _reusable().append(process)
+
+
+def _reusable() -> list[_Process]:
+    settings = sorted(item for item in os.environ.items() if item[0].startswith(_INHERITED))
+    return _idle[os.getpid()][tuple(settings)]
 
 
 def _reuse(idle: list[_Process]) -> _Process | None:

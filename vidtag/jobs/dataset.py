@@ -13,7 +13,8 @@ from scipy.cluster.hierarchy import DisjointSet
 from vidtag.bags import Bag, Track
 from vidtag.decision.moments import Tracks, excerpt
 from vidtag.errors import VidtagError
-from vidtag.extraction import Resources, extract
+from vidtag.extraction.batch import extract
+from vidtag.extraction.settings import Resources
 from vidtag.features import FeatureSet
 from vidtag.labels import LabelledVideo, Labels, TimeRange
 from vidtag.text import clock, count, quoted, some

@@ -8,7 +8,8 @@ from typing import Unpack
 import numpy as np
 
 from vidtag.bags import Bag, Status
-from vidtag.extraction import ResourceOptions, Resources, extract
+from vidtag.extraction.batch import extract
+from vidtag.extraction.settings import ResourceOptions, Resources
 from vidtag.features import choose
 from vidtag.scan import Paths, find_videos
 

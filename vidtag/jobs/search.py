@@ -15,7 +15,8 @@ from vidtag.bags import Bag, Timeline
 from vidtag.decision import words
 from vidtag.decision.moments import View, moment_at
 from vidtag.errors import VidtagError
-from vidtag.extraction import ResourceOptions, Resources, extract
+from vidtag.extraction.batch import extract
+from vidtag.extraction.settings import ResourceOptions, Resources
 from vidtag.features import FeatureSet, for_words
 from vidtag.results import Segment, TaggedVideo, TagResult
 from vidtag.scan import VIDEO_EXTENSIONS, Paths, extension, find_videos

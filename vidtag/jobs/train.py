@@ -14,7 +14,8 @@ from vidtag import defaults, thresholds
 from vidtag.decision import fitting, words
 from vidtag.decision.moments import View
 from vidtag.errors import VidtagError
-from vidtag.extraction import ResourceOptions, Resources, digests
+from vidtag.extraction.cache import digests
+from vidtag.extraction.settings import ResourceOptions, Resources
 from vidtag.features import CLASSIC, FeatureSet, choose
 from vidtag.jobs.dataset import Dataset, Examples, examples, gather
 from vidtag.labels import LabelledVideo, Labels, Source, read_labels

@@ -1,7 +1,7 @@
 """Each kind of encoder as ONNX graphs, built from its published tensors."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from types import EllipsisType
 
@@ -16,9 +16,8 @@ from vidtag.features.encoders.linear import Affine, BatchedInt8, Float32, Int8
 from vidtag.features.encoders.published import Published
 from vidtag.features.encoders.transformer import EPSILON, HEAD, Layer, Patches, Transformer
 
-# Merging in earlier layers, or more of it, costs accuracy.
-MERGING_LAYERS = range(6, 10)
-MERGED_SHARE = 0.22
+MERGING = {"siglip": dict.fromkeys(range(6, 10), 0.22), "siglip2": dict.fromkeys(range(6, 11), 0.12)}
+"""The share of the tokens that each layer merges. Merging earlier, or more, costs accuracy."""
 
 WHISPER_LAYERS = 2
 
@@ -77,11 +76,11 @@ def convert(published: Published, files: Sequence[Path], folder: Path, exact: bo
 
     match published.architecture:
         case "siglip":
-            _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS, False)
+            _siglip_image(start("image", "FastGelu"), tensors, {} if exact else MERGING["siglip"], False)
             _siglip_text(start("text", "FastGelu"), tensors)
             texts.save_unigram(files[1], folder)
         case "siglip2":
-            _siglip_image(start("image", "FastGelu"), tensors, () if exact else MERGING_LAYERS, True)
+            _siglip_image(start("image", "FastGelu"), tensors, {} if exact else MERGING["siglip2"], True)
             _siglip2_text(start("texts", "FastGelu", BatchedInt8), tensors, folder)
             texts.save_bpe(files[1], folder)
         case "dinov2":
@@ -93,7 +92,7 @@ def convert(published: Published, files: Sequence[Path], folder: Path, exact: bo
 
 
 def _siglip_image(
-    net: Transformer, tensors: Checkpoint, merging_layers: Sequence[int], plain_first: bool
+    net: Transformer, tensors: Checkpoint, merging: Mapping[int, float], plain_first: bool
 ) -> None:
     """In SigLIP 2's first layer the faint channels count most, so it is not rotated: `plain_first`."""
     positions = tensors["vision_model.embeddings.position_embedding.weight"]
@@ -107,8 +106,8 @@ def _siglip_image(
             continue
         bias = patches.attention_bias(patches.count) if patches.count < len(positions) else ""
         x, keys = net.attend(x, layer, bias)
-        if number in merging_layers:
-            x = patches.merge(x, keys, MERGED_SHARE)
+        if number in merging:
+            x = patches.merge(x, keys, merging[number])
         x = net.mlp(x, layer.mlp_norm, layer.up, layer.down)
     x = _siglip_pool(net, tensors, x, patches)
     net.graph.save(net.op("LpNormalization", x), picture=(np.uint8, [side, side, 3]))
