@@ -17,11 +17,11 @@ import tiny_encoder
 import xxhash
 from command import VIDTAG, json_lines, vidtag
 
-from vidtag import extraction, features
+from vidtag import features
 from vidtag.bags import Bag, Timeline, Track
 from vidtag.extraction import bag_maker, settings
 from vidtag.extraction.batch import extract
-from vidtag.extraction.cache import Cache, stamp_of
+from vidtag.extraction.cache import Cache, digests, stamp_of, stored, thumbnails
 from vidtag.extraction.settings import Resources
 from vidtag.extraction.workers import LocalWorkers
 from vidtag.stamps import Stamp
@@ -85,7 +85,7 @@ def test_an_edit_is_noticed_at_the_same_size_and_modification_time(tmp_path, cal
     assert not np.array_equal(bag_of(red).tracks["moments"].vectors, before.tracks["moments"].vectors)
 
 
-@pytest.mark.parametrize("read", [bag_of, lambda: extraction.digests([VIDEO], Resources())])
+@pytest.mark.parametrize("read", [bag_of, lambda: digests([VIDEO], Resources())])
 def test_the_hash_of_a_video_that_was_just_written_is_not_remembered(library, monkeypatch, read):
     """Another write within the same tick of the file system's clock would go unnoticed."""
     stamp = stamp_of(VIDEO)
@@ -156,14 +156,14 @@ def test_no_cache_neither_reads_nor_writes(library, calls, cache_folder):
 def test_stored_bags_and_thumbnails_come_apart_and_without_work(library, calls):
     bag = bag_of()
     assert bag.thumbnails == ()
-    found = extraction.stored([library / "blue-red.mp4", VIDEO, Path("gone.mp4")], features.choose("moments"))
+    found = stored([library / "blue-red.mp4", VIDEO, Path("gone.mp4")], features.choose("moments"))
     assert [each is None for each in found] == [True, False, True]
     assert_same(found[1], bag)
-    assert extraction.stored([VIDEO], features.choose("classic")) == [None]
-    assert extraction.thumbnails(bag.digest) == bag_of(thumbnails=True).thumbnails
-    assert len(extraction.thumbnails(bag.digest)) == len(bag.keyframes.times)
-    assert extraction.thumbnails("unknown") == ()
-    assert extraction.digests([VIDEO, library, Path("gone.mp4")], Resources()) == [bag.digest, None, None]
+    assert stored([VIDEO], features.choose("classic")) == [None]
+    assert thumbnails(bag.digest) == bag_of(thumbnails=True).thumbnails
+    assert len(thumbnails(bag.digest)) == len(bag.keyframes.times)
+    assert thumbnails("unknown") == ()
+    assert digests([VIDEO, library, Path("gone.mp4")], Resources()) == [bag.digest, None, None]
     assert len(calls) == 1
 
 
@@ -175,7 +175,7 @@ def test_only_the_edges_that_are_asked_for_are_located_and_only_once(library, ca
     assert bag_of(edges=lambda bag: [0, 0.5, 0.5]).located == {0: 0, 0.5: 0.625}
     assert bag_of(edges=lambda bag: [1, 0.5]).located == {0.5: 0.625, 1: 1.125}
     assert bag_of(edges=lambda bag: [1]).located == {1: 1.125}
-    assert bag_of().located == extraction.stored([VIDEO], features.choose("moments"))[0].located == {}
+    assert bag_of().located == stored([VIDEO], features.choose("moments"))[0].located == {}
     assert calls == [(VIDEO.name, "moments"), (VIDEO.name, 0.5), (VIDEO.name, 1)]
 
 
@@ -267,8 +267,9 @@ def test_a_log_gets_whole_lines_of_progress(library, monkeypatch, caplog, capsys
 def test_the_caller_imports_no_decoder(library):
     script = f"""
 import sys, pathlib
-from vidtag import extraction, features
-(bag,) = extraction.extract([pathlib.Path({str(VIDEO)!r})], features.choose("classic"), edges=lambda bag: [1])
+from vidtag import features
+from vidtag.extraction.batch import extract
+(bag,) = extract([pathlib.Path({str(VIDEO)!r})], features.choose("classic"), edges=lambda bag: [1])
 print(bag.status, *{{"av", "cv2"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "ok\n"

@@ -54,6 +54,12 @@ def assert_gone(processes):
     assert not left
 
 
+def test_a_worker_that_was_started_early_takes_the_first_video(library, faults, monkeypatch):
+    workers.start_one_early()
+    monkeypatch.delattr(workers, "_spawn")
+    assert read().status == "ok"
+
+
 def test_a_crash_or_a_hang_costs_one_video(library, faults, monkeypatch):
     monkeypatch.setattr(workers, "STALL_SECONDS", 3)
     paths = [
@@ -197,8 +203,9 @@ print(status("green-red"))
 def test_a_script_can_end_with_a_batch_unfinished(library, faults):
     script = """
 import pathlib
-from vidtag import extraction, features
-bags = extraction.extract(sorted(pathlib.Path("videos").iterdir()), features.choose("moments"))
+from vidtag import features
+from vidtag.extraction.batch import extract
+bags = extract(sorted(pathlib.Path("videos").iterdir()), features.choose("moments"))
 next(bags)
 """
     run = start(sys.executable, "-c", script, DAWDLE="1")

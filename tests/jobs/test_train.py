@@ -56,9 +56,11 @@ def test_a_new_video_gets_a_range_for_each_visit(model):
         ([0.8, 0.999, 0.8, 0.99], True, [1, 3]),
         ([0.8, 0.999, 0.8, 0.99], False, [0]),
         ([0.8, 0.99, 0.8, 0.9], True, [0]),
+        ([0.2, 0.9, 0.01, 0.4], False, [0]),
+        ([0.1, 0.9, 0.2, 0.6], False, [1]),
     ],
 )
-def test_before_a_fixed_camera_a_range_stands_out_from_the_scene(curve, steady, starts):
+def test_a_range_runs_through_dips_and_before_a_fixed_camera_stands_out_from_the_scene(curve, steady, starts):
     moments = timeline(4)
     over_time = ScoresOverTime(["a"], moments.spans, moments.times, np.array(curve)[:, None])
     _, segments = tags_and_segments({"a": 0.9}, ["a"], over_time, {"a": 0.5}, added_up([]), None, steady)
