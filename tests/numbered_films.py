@@ -27,8 +27,9 @@ def record(path, stamps, codec="libx264", *, sound=None, beeps=(), options=None,
     stamps = list(stamps)
     with av.open(path, "w", options=muxer or {}) as out:
         film = out.add_stream(codec, RATE, {"g": "10", "sc_threshold": "0"} | (options or {}))
-        film.height, film.width = numbered(0).shape[:2]
-        film.pix_fmt, film.thread_count = "yuvj420p" if codec == "mjpeg" else "yuv420p", 1
+        coder = film.codec_context
+        coder.height, coder.width = numbered(0).shape[:2]
+        coder.pix_fmt, coder.thread_count = "yuvj420p" if codec == "mjpeg" else "yuv420p", 1
         track = sound and out.add_stream(sound, SOUND_RATE, layout="stereo")
         if setup:
             setup(out, film)

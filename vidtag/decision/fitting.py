@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from vidtag.bags import Timeline
 from vidtag.decision.evidence import Evidence, Learner, Training, fit_view
-from vidtag.decision.folds import N_FOLDS, held_out, make_folds, tested_pairs
+from vidtag.decision.folds import N_FOLDS, held_out, make_folds, tested_pairs, weights_of
 from vidtag.decision.moments import CLOSEUPS, Tracks, View
 from vidtag.decision.predictor import Predictor, Stack, line_up
 from vidtag.decision.stacking import Kind, fit_stack
@@ -141,20 +141,22 @@ def _select(fitter: _Fitter, scored: np.ndarray) -> set[str]:
     only motion or sound can take their place, where they leave most of the labels unexplained, and only by
     doing better than guessing.
     """
-    Y = fitter.data.Y
+    Y, counts = fitter.data.Y, scored * weights_of(fitter.data.groups)
     views = fitter.views({name for video in fitter.data.videos for name in video})
     pictures = {view.tracks[0] for view in views if view.is_pictures}
     kinds = [kind for kind in (pictures, *(set(view.tracks) - pictures for view in views)) if kind]
+    with_closeups = sum(CLOSEUPS in video for video in fitter.data.videos) / len(Y)
 
     def loss(chosen: set[str]) -> float:
         p = np.clip(fitter.probabilities(chosen)[1], 1e-4, 1 - 1e-4)  # no stranger is here to reward doubt
-        return -np.nansum(Y * np.log(p) + (1 - Y) * np.log(1 - p), where=scored)
+        return -np.nansum(counts * (Y * np.log(p) + (1 - Y) * np.log(1 - p)))
 
     def proof(kind: set[str], rest: set[str]) -> float:
-        return loss(rest) - loss(rest | kind) - PROOF * (kind != pictures)
+        """Close-ups need the less, the more of the videos have a small subject."""
+        return loss(rest) - loss(rest | kind) - PROOF * (1 - with_closeups * (kind == {CLOSEUPS}))
 
-    yes, no = ((scored & (label == Y)).sum(axis=0) for label in (1, 0))
-    guessing = -np.sum(xlogy(yes, yes / np.maximum(yes + no, 1)) + xlogy(no, no / np.maximum(yes + no, 1)))
+    yes, no = (counts.sum(axis=0, where=label == Y) for label in (1, 0))
+    guessing = -np.sum(xlogy(yes, yes / (yes + no + 1e-9)) + xlogy(no, no / (yes + no + 1e-9)))
     firsts = kinds[:1]
     if yes.all() and loss(kinds[0]) > guessing / 2:
         others = (kind for kind in kinds[1:] if not kind & {CLOSEUPS, *CLASSIC})

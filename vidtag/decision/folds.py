@@ -44,6 +44,12 @@ def make_folds(Y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> li
     return [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tested]
 
 
+def weights_of(groups: np.ndarray) -> np.ndarray:
+    """(videos, 1) what each video counts for: a group of n related ones counts as √n."""
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return sizes[group_of, None] ** -0.5
+
+
 def held_out(
     folds: Sequence[Fold], predict: Callable[[np.ndarray, np.ndarray], Sequence[_Result] | np.ndarray]
 ) -> dict[int, _Result]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
+from vidtag.decision.folds import weights_of
 from vidtag.decision.predictor import Linear, Stack
 from vidtag.decision.rivals import SparseRivals, find_rivals
 
@@ -35,9 +36,9 @@ OWN_SPREAD = 0.12
 """How far a tag's own usually is from the shared one. The prior is Cauchy's, so a few may be far."""
 WIDEST_GAP = 8
 """In standard deviations. More is due to near copies among the examples."""
-CONTRAST_WEIGHT = 2
+CONTRAST_WEIGHT = 4
 """A near miss resembles the examples, but matches another concept better than the name."""
-ENOUGH_KINDS = 5.5
+ENOUGH_KINDS = 4.25
 """With so many kinds of counter-example, doubt begins halfway between strangers and a tag's examples."""
 
 
@@ -58,7 +59,7 @@ def fit_stack(
     Args:
         evidence: For each video (1 + moments, kinds, tags), NaN where a track is missing.
         Y: (videos, tags) 1, 0 or NaN.
-        groups: (videos,) A group of n related videos counts as √n.
+        groups: (videos,) equal for related videos.
         kinds: The `Kind` of each column of evidence.
         tested: (tags,) bool. The other tags' scores were not held out, so only their names are tested.
     """
@@ -83,12 +84,8 @@ def fit_stack(
     start = np.where(taught, prior, np.append(is_name, 0)[:, None])
     if not is_name.any():  # Laplace's rule of succession
         start[-1] = np.where(taught, 0, -np.log((Y == 0).sum(axis=0) + 1))
-    _, group_of, group_sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    counts = (~np.isnan(Y) & taught) / np.sqrt(group_sizes[group_of])[:, None]
-    # For a tag to differ from the others, its examples in one group count as one at most.
-    seen_in = np.zeros((len(group_sizes), Y.shape[1]))
-    np.add.at(seen_in, group_of, counts * (Y == 1))
-    stiffness = (seen_in.sum(axis=0) + 1e-9) / (np.minimum(seen_in, 1).sum(axis=0) + 1e-9)
+    counts = (~np.isnan(Y) & taught) * weights_of(groups)
+    stiffness = _design_effect(counts * (Y == 1), groups)
     labels, (rivals, lift) = np.nan_to_num(Y), find_rivals(Y)
     stack = Stack(Linear(start[:-1], start[-1]), classes.without.astype(np.float32), rivals, lift)
     sparse = replace(stack, rivals=SparseRivals(rivals) if len(rivals) > 100 else rivals.astype(np.float32))
@@ -132,6 +129,13 @@ def fit_stack(
     leads = weights * classes.gap
     pictorial = 1 - leads[kinds == Kind.EXTRA].sum(axis=0) / (leads.sum(axis=0) + 1e-9)
     return replace(stack, odds=odds, novelty=_novelty(whole, Y, classes, kinds, pictorial))
+
+
+def _design_effect(examples: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """(tags,) stiffens a tag's prior, so that one scene cannot set it apart from the others."""
+    by_group = np.zeros(examples.shape)
+    np.add.at(by_group, np.unique(groups, return_inverse=True)[1], examples)
+    return (by_group.sum(axis=0) + 1e-9) / (np.minimum(by_group, 1).sum(axis=0) + 1e-9)
 
 
 def _classes(whole: np.ndarray, Y: np.ndarray) -> _Classes:

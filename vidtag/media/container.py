@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import accumulate
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -99,13 +100,13 @@ def audio_stream(container: InputContainer) -> AudioStream | None:
 
 def other_views(video: VideoStream) -> int:
     """How many other tracks are videos of the same size, as from a 360 camera's second lens."""
+    format_of = attrgetter("name", "width", "height")
     return sum(
         stream is not video
         and stream.codec_context is not None
         and stream.frames != 1
         and not stream.disposition & (Disposition.attached_pic | Disposition.timed_thumbnails)
-        and (stream.codec_context.name, stream.width, stream.height)
-        == (video.codec_context.name, video.width, video.height)
+        and format_of(stream.codec_context) == format_of(video.codec_context)
         for stream in video.container.streams.video
     )
 

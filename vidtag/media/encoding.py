@@ -93,8 +93,9 @@ def encode_sound(
     layout = "mono" if channels == 1 else "stereo"
     stream = out.add_stream(codec, _SOUND_RATE, layout=layout)
     assert isinstance(stream, av.AudioStream)
-    stream.bit_rate = 96_000 * stream.layout.nb_channels
-    silence = np.zeros((_SOUND_RATE, stream.layout.nb_channels), np.int16)
+    channels = stream.codec_context.layout.nb_channels
+    stream.codec_context.bit_rate = 96_000 * channels
+    silence = np.zeros((_SOUND_RATE, channels), np.int16)
     length, written = (end - start) * _SOUND_RATE, 0  # in samples; the length may be infinite
     for time, samples in decode_sound(packets, _SOUND_RATE, layout):
         first = round((time - start) * _SOUND_RATE)
