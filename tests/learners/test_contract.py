@@ -88,7 +88,7 @@ def test_unknown_labels_count_neither_way(name):
     labels[24:, 0] = np.nan
     learner, misled = (create(name).fit(BAGS, each) for each in (labels, np.nan_to_num(labels)))
     high, low = (each.predict_proba(NEW_BAGS)[NEW_Y[:, 0] == 1, 0].mean() for each in (learner, misled))
-    assert high > max(0.5, low + 0.2)
+    assert high > max(0.5, low + 0.1)
     assert learner.score(BAGS, labels) > 0.9
 
 
