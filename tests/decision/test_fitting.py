@@ -199,10 +199,10 @@ def test_closeups_of_a_few_videos_do_not_cost_the_others_their_tags(rng):
     assert chosen(fitted, test)[truth == 1].mean() > 0.9
 
 
-def test_two_examples_a_tag_do_not_trade_weak_pictures_for_noise(rng):
-    for _ in range(5):
-        videos, Y = clips(rng, 8, 2, strength=0.05, sound=0)
-        assert "siglip2" in kept(fit(videos, Y, ALL, names=names(range(70, 78)), select=True))
+@pytest.mark.parametrize("seed", range(7))
+def test_pictures_that_prove_nothing_are_not_traded_for_noise(seed):
+    videos, Y = clips(np.random.default_rng(seed), 8, 2, strength=0, sound=0)
+    assert "siglip2" in kept(fit(videos, Y, ALL, names=names(range(70, 78)), select=True))
 
 
 def test_joined_clips_get_all_their_tags_at_the_right_moments(rng):
