@@ -8,11 +8,11 @@ import numpy as np
 
 from vidtag.bags import Track
 from vidtag.decision.folds import Fold, among, held_out, tested_pairs
-from vidtag.decision.moments import Tracks, View
+from vidtag.decision.moments import CLOSEUPS, Tracks, View
 from vidtag.decision.predictor import Source
 from vidtag.decision.stacking import Kind
 from vidtag.decision.words import Names, fit_examples
-from vidtag.features import CLASSIC
+from vidtag.features.feature_set import KEYFRAME_WIDTHS
 from vidtag.scoring.scorer import Scorer, Scores
 
 UNTESTED_SHARE = 0.5
@@ -67,7 +67,7 @@ def fit_view(learner: Learner, data: Training, view: View, names: Names | None) 
             Source(view, scorer, len(kinds)), kinds, tracks, [by_row.get(i) for i in range(len(tracks))]
         )
 
-    one_unit = view.is_embedding or view.tracks[0] in CLASSIC  # then the columns are scaled as a whole
+    one_unit = view.tracks[0] in {*KEYFRAME_WIDTHS, CLOSEUPS}  # then the columns are scaled as a whole
     scorer, scores = learner.cross_fit(bags, Y, data.groups[rows], folds, embedding=one_unit)
     # Where only this track is too rare to test a tag, its score must not pass for a held-out one.
     shares = np.where(tested_pairs(data.Y, data.folds)[rows], 0, UNTESTED_SHARE)

@@ -33,14 +33,9 @@ class View:
         return cls(features.word_tracks[:1], CLOSEUPS if CLOSEUPS in features.word_tracks[1:] else None)
 
     @property
-    def is_embedding(self) -> bool:
-        """Whether its vectors are a picture encoder's."""
-        return self.tracks[0] in {*KEYFRAME_WIDTHS, CLOSEUPS} - CLASSIC.keys()
-
-    @property
     def is_pictures(self) -> bool:
-        """Whether they are of whole pictures, which every video has."""
-        return self.is_embedding and self.tracks[0] != CLOSEUPS
+        """Whether its vectors are an encoder's of whole pictures, which every video has."""
+        return self.tracks[0] in KEYFRAME_WIDTHS.keys() - CLASSIC.keys()
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from vidtag.media.pictures import Painter
 from vidtag.scoring.scorer import unit
 
 SAMPLES = 8  # frames that one background is made from
-CLOSEUPS = 3  # of a short shot
+PER_SHORT_SHOT = 3  # close-ups
 LONG_SECONDS = 10.0
 """The longest step between samples, and between crops; also the length from which a shot is looked at."""
 SEARCH_SIDE = 540  # pixels
@@ -83,8 +83,9 @@ def closeups_track(path: Path, bag: Bag, encoder: Encoder, heartbeat: Callable[[
 def _sightings(
     playback: Playback, bag: Bag, start: float, end: float, heartbeat: Callable[[], object]
 ) -> Iterator[list[Sighting]]:
-    """For each part of a shot that gets one crop, the samples in it that show a subject."""
-    painter, part = Painter(playback.pixel_aspect, SEARCH_SIDE), min((end - start) / CLOSEUPS, LONG_SECONDS)
+    """For each part of a shot that gets one close-up, the samples in it that show a subject."""
+    painter = Painter(playback.pixel_aspect, SEARCH_SIDE)
+    part = min((end - start) / PER_SHORT_SHOT, LONG_SECONDS)
     wanted, begins = _sample_times(bag, start, end), start
     for group in np.array_split(np.arange(len(wanted)), len(wanted) // SAMPLES):
         frames: dict[float, VideoFrame] = {}
