@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up_videos import timeline
-from scipy.optimize import approx_fprime
 
 from vidtag.bags import Timeline, Track
 from vidtag.decision import stacking
@@ -64,10 +63,8 @@ def test_the_gradient_is_that_of_the_objective(monkeypatch, tags):
 
     def minimize(objective, start, **options):
         point, directions = start + rng.random(len(start)) / 5, rng.normal(size=(5, len(start)))
-        numeric = approx_fprime(np.zeros(5), lambda t: objective(point + t @ directions)[0], 1e-4)
-        checked.append(
-            np.allclose(directions @ objective(point)[1], numeric, atol=0.05 * np.abs(numeric).max())
-        )
+        numeric = [(objective(point + d)[0] - objective(point - d)[0]) / 2e-4 for d in 1e-4 * directions]
+        checked.append(np.allclose(directions @ objective(point)[1], numeric, rtol=0.05, atol=1))
         return real(objective, start, **options | {"options": {"maxiter": 1}})
 
     monkeypatch.setattr(stacking, "minimize", minimize)

@@ -285,6 +285,7 @@ def test_sml_lets_the_nearest_frames_in_its_embedding_vote():
     np.testing.assert_allclose(V.T @ V, np.eye(2), atol=1e-5)
     votes = KNeighborsRegressor(9).fit(FRAMES @ V, TAGGED[OWNER])
     np.testing.assert_allclose(video_scores(SML(2)), [votes.predict(q @ V).mean() for q in Q], atol=1e-5)
+    assert isinstance(create("sml"), SML)
 
 
 def test_sml_pairs_neighbours_by_their_nearness_and_others_only_if_their_labels_differ():
