@@ -199,6 +199,24 @@ def test_closeups_of_a_few_videos_do_not_cost_the_others_their_tags(rng):
     assert chosen(fitted, test)[truth == 1].mean() > 0.9
 
 
+@pytest.mark.parametrize("telling", [True, False])
+def test_the_tracks_of_small_subjects_are_kept_together_if_they_help(rng, telling):
+    videos, Y = clips(rng, 3, 10, strength=0.03)
+    for row in range(0, 30, 2):
+        moves = rng.normal(0, 1, (3, 8)) + 3 * telling * np.resize(Y[row], 8)
+        videos[row] |= tracks_of(closeups=videos[row]["siglip2"].vectors, trajectory=moves)
+    fitted = fit(videos, Y, ["siglip2", "closeups", "trajectory"], names=names(range(3)), select=True)
+    assert kept(fitted) == ({"siglip2", "closeups", "trajectory"} if telling else {"siglip2"})
+
+
+@pytest.mark.parametrize(("name", "curved"), [("motion", False), ("trajectory", False), ("features", True)])
+def test_only_a_users_own_features_get_a_curved_boundary(rng, name, curved):
+    points = rng.standard_normal((120, 1, 2))
+    Y = points.prod(axis=2) > 0
+    fitted = fit([tracks_of(**{name: each}) for each in points], Y, [name])
+    assert (roc_auc_score(Y, fitted.held_out) > 0.9) == curved
+
+
 @pytest.mark.parametrize("seed", range(7))
 def test_pictures_that_prove_nothing_are_not_traded_for_noise(seed):
     videos, Y = clips(np.random.default_rng(seed), 8, 2, strength=0, sound=0)

@@ -50,7 +50,7 @@ def downloads(tmp_path, monkeypatch):
 
 def test_the_default_is_every_track_and_choosing_downloads_nothing(downloads):
     chosen = features.choose()
-    assert chosen.names == (*CLASSIC, "siglip2", "motion", "sound", "closeups")
+    assert chosen.names == (*CLASSIC, "siglip2", "motion", "sound", "closeups", "trajectory")
     assert chosen.word_tracks == features.for_words().names == ("siglip2", "closeups")
     assert features.choose("classic").prepare().names == CLASSIC
     assert downloads == []
@@ -125,7 +125,11 @@ def test_offline_a_siglip_that_was_named_once_is_still_the_default(folders, capl
 
 
 def test_without_its_encoder_sound_is_left_out_unless_it_was_named(folders, downloads, caplog):
-    assert features.choose(None, folders["a"]).prepare().timeline_names == ("motion", "closeups")
+    assert features.choose(None, folders["a"]).prepare().timeline_names == (
+        "motion",
+        "closeups",
+        "trajectory",
+    )
     assert downloads == ["Whisper"]
     assert "Going on without sound" in caplog.text
     with pytest.raises(VidtagError, match="whisper-tiny"):

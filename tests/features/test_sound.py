@@ -22,7 +22,7 @@ def hear(monkeypatch, tmp_path):
 
     def track(samples, seconds):
         path = write_with_sound(tmp_path / "film.mkv", samples, seconds)
-        return features.choose("sound").track("sound", path, Bag("ok", duration=seconds))
+        return features.choose("sound").timeline_tracks(path, Bag("ok", duration=seconds)).get("sound")
 
     return track
 

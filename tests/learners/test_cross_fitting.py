@@ -131,12 +131,13 @@ def test_each_tag_gets_its_own_alpha_and_all_stay_on_the_scale_of_the_labels():
 
 
 @pytest.mark.parametrize(
-    ("units", "embedding", "curved"), [(None, False, True), (0, False, False), (None, True, False)]
+    ("units", "known", "curved"),
+    [(None, {}, True), (0, {}, False), (None, {"embedding": True}, False), (None, {"linear": True}, False)],
 )
-def test_few_columns_that_are_no_embedding_get_a_curved_boundary(units, embedding, curved):
+def test_few_columns_of_an_unknown_kind_get_a_curved_boundary(units, known, curved):
     points = np.random.default_rng(0).standard_normal((120, 1, 2))
     labels = (points.prod(axis=2) > 0) * 1.0
-    held_out = cross_fit(RelaxedMIL(1, units), points, labels, embedding=embedding)[1]
+    held_out = cross_fit(RelaxedMIL(1, units), points, labels, **known)[1]
     assert (roc_auc_score(labels, held_out) > 0.9) == curved
 
 

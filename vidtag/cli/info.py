@@ -16,6 +16,7 @@ _EVIDENCE = {
     "name": "name",
     "motion": "motion",
     "sound": "sound",
+    "trajectory": "trajectory",
 }
 """What the table calls each thing that a tag can rely on. Any other is an encoder: "picture"."""
 

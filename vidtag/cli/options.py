@@ -30,7 +30,7 @@ Features = Annotated[
     Option(
         metavar="F",
         help="Any of moments, histogram, tamura (together: classic), siglip2, siglip, dinov2, motion, sound, "
-        "closeups, joined by +. By default, training chooses.",
+        "closeups, trajectory, joined by +. By default, training chooses.",
     ),
 ]
 LEARNERS = ", ".join(defaults.LEARNERS)

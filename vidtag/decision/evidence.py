@@ -12,7 +12,7 @@ from vidtag.decision.moments import CLOSEUPS, Tracks, View
 from vidtag.decision.predictor import Source
 from vidtag.decision.stacking import Kind
 from vidtag.decision.words import Names, fit_examples
-from vidtag.features.feature_set import KEYFRAME_WIDTHS
+from vidtag.features.feature_set import KEYFRAME_WIDTHS, NAMES
 from vidtag.scoring.scorer import Scorer, Scores
 
 UNTESTED_SHARE = 0.5
@@ -28,6 +28,7 @@ class Learner(Protocol):
         folds: Sequence[Fold],
         *,
         embedding: bool,
+        linear: bool,
     ) -> tuple[Scorer, list[Scores]]: ...
 
 
@@ -68,7 +69,8 @@ def fit_view(learner: Learner, data: Training, view: View, names: Names | None) 
         )
 
     one_unit = view.tracks[0] in {*KEYFRAME_WIDTHS, CLOSEUPS}  # then the columns are scaled as a whole
-    scorer, scores = learner.cross_fit(bags, Y, data.groups[rows], folds, embedding=one_unit)
+    linear = view.tracks[0] in NAMES  # on these, a curved boundary follows the scenes of the examples
+    scorer, scores = learner.cross_fit(bags, Y, data.groups[rows], folds, embedding=one_unit, linear=linear)
     # Where only this track is too rare to test a tag, its score must not pass for a held-out one.
     shares = np.where(tested_pairs(data.Y, data.folds)[rows], 0, UNTESTED_SHARE)
     scores = _completed(scorer, bags, scores, Y, np.where(tested_pairs(Y, folds), 1, shares))

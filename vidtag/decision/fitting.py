@@ -15,7 +15,7 @@ from vidtag.decision.predictor import Predictor, Stack, line_up
 from vidtag.decision.stacking import Kind, fit_stack
 from vidtag.decision.words import Names, untrained
 from vidtag.errors import VidtagError
-from vidtag.features import CLASSIC
+from vidtag.features.feature_set import CLASSIC, OF_SUBJECTS
 
 PROOF = 3.0
 """The fall in held-out log loss for which another track is worth its cost: a likelihood ratio of 20."""
@@ -144,23 +144,25 @@ def _select(fitter: _Fitter, scored: np.ndarray) -> set[str]:
     Y, counts = fitter.data.Y, scored * weights_of(fitter.data.groups)
     views = fitter.views({name for video in fitter.data.videos for name in video})
     pictures = {view.tracks[0] for view in views if view.is_pictures}
-    kinds = [kind for kind in (pictures, *(set(view.tracks) - pictures for view in views)) if kind]
-    with_closeups = sum(CLOSEUPS in video for video in fitter.data.videos) / len(Y)
+    subjects = {view.tracks[0] for view in views} & set(OF_SUBJECTS)
+    others = (set(view.tracks) - pictures - subjects for view in views)
+    kinds = [kind for kind in (pictures, *others, subjects) if kind]
+    with_subjects = np.mean([not subjects.isdisjoint(video) for video in fitter.data.videos])
 
     def loss(chosen: set[str]) -> float:
         p = np.clip(fitter.probabilities(chosen)[1], 1e-4, 1 - 1e-4)  # no stranger is here to reward doubt
         return -np.nansum(counts * (Y * np.log(p) + (1 - Y) * np.log(1 - p)))
 
     def proof(kind: set[str], rest: set[str]) -> float:
-        """Close-ups need the less, the more of the videos have a small subject."""
-        return loss(rest) - loss(rest | kind) - PROOF * (1 - with_closeups * (kind == {CLOSEUPS}))
+        """The tracks of small subjects need the less, the more of the videos have one."""
+        return loss(rest) - loss(rest | kind) - PROOF * (1 - with_subjects * (kind == subjects))
 
     yes, no = (counts.sum(axis=0, where=label == Y) for label in (1, 0))
     guessing = -np.sum(xlogy(yes, yes / (yes + no + 1e-9)) + xlogy(no, no / (yes + no + 1e-9)))
     firsts = kinds[:1]
     if yes.all() and loss(kinds[0]) > guessing / 2:
-        others = (kind for kind in kinds[1:] if not kind & {CLOSEUPS, *CLASSIC})
-        firsts += [kind for kind in others if loss(kind) + PROOF < guessing]
+        rivals = (kind for kind in kinds[1:] if not kind & {*OF_SUBJECTS, *CLASSIC})
+        firsts += [kind for kind in rivals if loss(kind) + PROOF < guessing]
     chosen = min(firsts, key=lambda kind: loss(kind) + PROOF * (kind != pictures))
     while proved := [kind for kind in kinds if not kind & chosen and proof(kind, chosen) > 0]:
         chosen = chosen | max(proved, key=lambda kind: proof(kind, chosen))

@@ -40,7 +40,8 @@ def make_bag(path: Path, recipe: Recipe, threads: int = 1, known: Bag | None = N
                 bag = _read_keyframes(path, recipe, threads)
             if bag.status == "partial" and is_short_of_memory():
                 raise MemoryError  # decoders report some failed allocations as bad data
-            return replace(bag, tracks={**bag.tracks, **_timeline_tracks(path, bag, recipe, threads)})
+            timelines = recipe.features.timeline_tracks(path, bag, threads, heartbeat)
+            return replace(bag, tracks={**bag.tracks, **timelines})
 
 
 def locate_edges(path: Path, bag: Bag, edges: Sequence[float], threads: int) -> dict[float, float]:
@@ -96,14 +97,6 @@ def _read_keyframes(path: Path, recipe: Recipe, threads: int) -> Bag:
     }
     thumbnails = tuple(jpeg for _, jpeg in rows)
     return replace(bag, recorded=read_metadata(path).recorded, tracks=tracks, thumbnails=thumbnails)
-
-
-def _timeline_tracks(path: Path, bag: Bag, recipe: Recipe, threads: int) -> dict[str, Track]:
-    """Each reads the video in its own way, so they share the cores."""
-    names, facts = recipe.features.timeline_names, replace(bag, tracks={}, thumbnails=())
-    with ThreadPoolExecutor(threads) as pool:
-        tracks = pool.map(lambda name: recipe.features.track(name, path, facts, heartbeat), names)
-        return {name: track for name, track in zip(names, tracks, strict=True) if track}
 
 
 def _await(described: Future[_Described]) -> _Described:

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +21,12 @@ KEYFRAME_WIDTHS = CLASSIC | {
     name: entry.width for name, entry in PUBLISHED.items() if entry.medium == "image"
 }
 """The features that have one vector a keyframe."""
-TIMELINES = ("motion", "sound", "closeups")
+OF_SUBJECTS = ("closeups", "trajectory")
+"""The features of a small subject before a steady camera, which one search of the video serves."""
+TIMELINES = ("motion", "sound", *OF_SUBJECTS)
 """The features that have times of their own."""
 NAMES = (*KEYFRAME_WIDTHS, *TIMELINES)
-VERSIONS = {"moments": 1, "histogram": 1, "tamura": 1, "motion": 2, "closeups": 3}
+VERSIONS = {"moments": 1, "histogram": 1, "tamura": 1, "motion": 2, "closeups": 3, "trajectory": 1}
 """Raise one when the numbers of that feature change. An encoder has its own."""
 WORD_ENCODERS = tuple(name for name in reversed(PUBLISHED) if PUBLISHED[name].words)
 """The newest first."""
@@ -105,16 +109,35 @@ class FeatureSet:
             for name in self.keyframe_names
         }
 
-    def track(
-        self, name: str, path: Path, bag: Bag, heartbeat: Callable[[], object] = lambda: None
-    ) -> Track | None:
-        """One of `timeline_names` for a video whose facts and keyframes are in `bag`; None if it has none."""
-        from vidtag.features import closeups, motion, sound  # they import the decoder
+    def timeline_tracks(
+        self, path: Path, bag: Bag, threads: int = 1, heartbeat: Callable[[], object] = lambda: None
+    ) -> dict[str, Track]:
+        """Those of `timeline_names` that a video has. Its facts and keyframes are in `bag`.
 
-        if name == "motion":
-            return motion.motion_track(path, bag, heartbeat)
-        compute = {"sound": sound.sound_track, "closeups": closeups.closeups_track}[name]
-        return compute(path, bag, self.encoders[name], heartbeat)
+        Motion, sound and the subjects each read the video in their own way, so they share the `threads`.
+        """
+        from vidtag.features import motion, sound  # they import the decoder
+
+        def read(name: str) -> Mapping[str, Track | None]:
+            if name == "motion":
+                return {name: motion.motion_track(path, bag, heartbeat)}
+            if name == "sound":
+                return {name: sound.sound_track(path, bag, self.encoders[name], heartbeat)}
+            return self._subject_tracks(path, bag, heartbeat)
+
+        readings = {"subjects" if name in OF_SUBJECTS else name: None for name in self.timeline_names}
+        with ThreadPoolExecutor(threads) as pool:
+            found = {name: track for tracks in pool.map(read, readings) for name, track in tracks.items()}
+        return {name: track for name in self.timeline_names if (track := found.get(name))}
+
+    def _subject_tracks(self, path: Path, bag: Bag, heartbeat: Callable[[], object]) -> dict[str, Track]:
+        from vidtag.features import closeups, sightings, trajectory
+
+        with trajectory.follower(path) as follow:
+            describers = {"trajectory": follow} if "trajectory" in self.names else {}
+            if "closeups" in self.names:
+                describers["closeups"] = partial(closeups.closeup, self.encoders["closeups"])
+            return sightings.subject_tracks(path, bag, describers, heartbeat)
 
     def _fingerprint(self, name: str) -> str:
         parts = [f"{name}-v{VERSIONS[name]}"] if name in VERSIONS else []

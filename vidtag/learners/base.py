@@ -45,7 +45,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         """Check the parameters, and list the settings to choose from, a row each. The first is preferred."""
         return np.zeros(1)
 
-    def _expansion(self, bags: list[np.ndarray], embedding: bool) -> Transform | None:
+    def _expansion(self, bags: list[np.ndarray], linear: bool) -> Transform | None:
         """What the scaled instances go through before the method sees them."""
         return None
 
@@ -61,6 +61,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
         folds: Sequence[Fold],
         *,
         embedding: bool = False,
+        linear: bool = False,
     ) -> tuple[TrackScorer, list[Scores]]:
         """The method's own scorer for one track, and each bag's scores when it is held out.
 
@@ -70,6 +71,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             groups: (bags,) integers, equal for related bags.
             folds: Numbers of the bags to train on and to test. Settings are chosen on them too.
             embedding: The columns share one unit, as an embedding's do, and are scaled as a whole.
+            linear: The columns are known to suit a linear scorer, as an embedding's also are.
 
         Returns:
             The scorer, and for each bag its (tags,) score and those of its instances, (n_i, tags). These come
@@ -82,7 +84,7 @@ class Learner(ClassifierMixin, BaseEstimator, ABC):
             labels = np.where(standardiser.factor.any(), Y, np.nan)  # identical videos teach nothing
             data = TrainingSet([standardiser.apply(bag) for bag in bags], labels, np.asarray(groups))
             transforms: tuple[Transform, ...] = (standardiser,)
-            if expansion := self._expansion(data.bags, embedding):
+            if expansion := self._expansion(data.bags, linear or embedding):
                 transforms += (expansion,)
                 data = replace(data, bags=list(map(expansion.apply, data.bags)))
             kept, sample = (

@@ -44,7 +44,7 @@ class RelaxedMIL(Learner):
             keyframe a video, and 1 is supervised learning (all of them).
         hidden_units: The size of each tag's network; the paper's has 5, and with `alpha=0` is MIL-BPNET. 0 is
             a linear scorer, solved in closed form. None is too, behind radial basis units if there are
-            fewer than 384 features and they are not an embedding.
+            fewer than 384 features and they are not vidtag's own.
         loss: What a network minimises: the paper's "squared" error, or the "log" loss.
         weight_decay: How strongly weights are pulled to zero. None is 0.5 for a network, and for the linear
             scorer as much less as the labels allow.
@@ -76,8 +76,8 @@ class RelaxedMIL(Learner):
         check_setting("weight_decay", decay, positive, "a number above 0, or None to have it chosen")
         return np.array(ALPHAS if alpha is None else [alpha], float)
 
-    def _expansion(self, bags: list[np.ndarray], embedding: bool) -> RadialUnits | None:
-        linear = embedding or self.hidden_units is not None or bags[0].shape[1] >= RADIAL_UNITS
+    def _expansion(self, bags: list[np.ndarray], linear: bool) -> RadialUnits | None:
+        linear = linear or self.hidden_units is not None or bags[0].shape[1] >= RADIAL_UNITS
         return None if linear else radial_units(bags, self.random_state)
 
     def _trainer(self, data: TrainingSet) -> Trainer:

@@ -56,18 +56,16 @@ def bursts(
     """
     with play(path, threads) as playback:
         painter = Painter(playback.pixel_aspect, short_side)
-        stride = max(1, round(playback.packets.frame_rate / rate))
-        step = (stride - 0.5) / playback.packets.frame_rate
+        step = playback.least_step(1 / rate)
         due, start = 0.0, 0.0
         while True:
             times: list[float] = []
             pictures = []
-            for time, frame in playback.since(start):
-                if not times or time >= times[-1] + step:
-                    times.append(time)
-                    pictures.append(painter.grey(frame))
-                    if len(times) > 1 and time - times[0] >= length - step / 2:
-                        break
+            for time, frame in playback.every(1 / rate, start):
+                times.append(time)
+                pictures.append(painter.grey(frame))
+                if len(times) > 1 and time - times[0] >= length - step / 2:
+                    break
             if len(times) < 2:
                 return
             size = pictures[0].shape[::-1]  # a broadcast can change its size
@@ -158,6 +156,18 @@ class Playback:
             if not self._has(2):
                 return
             self._ahead.popleft()
+
+    def every(self, seconds: float, start: float) -> Iterator[TimedFrame]:
+        """Those of the frames `since` that lie about so far apart, or all if there are fewer."""
+        step, last = self.least_step(seconds), -math.inf
+        for time, frame in self.since(start):
+            if time >= last + step:
+                last = time
+                yield time, frame
+
+    def least_step(self, seconds: float) -> float:
+        """Half a frame less than the whole number of frames that is nearest to `seconds`."""
+        return (max(1, round(self.packets.frame_rate * seconds)) - 0.5) / self.packets.frame_rate
 
     def keyframe_near(self, time: float, wait: float) -> float:
         """Where to go on from cheaply: the last codec keyframe up to `time`, or one within `wait` after it.

@@ -25,9 +25,9 @@ class Painter:
         """A tiny picture in the stored orientation, cheap enough to make of every frame."""
         return self._quick.rgb(frame, (4 * size[0], 4 * size[1]), size)
 
-    def picture(self, frame: VideoFrame) -> np.ndarray:
+    def picture(self, frame: VideoFrame, *, shrunk: bool = True) -> np.ndarray:
         """An upright picture in the right proportions, no larger than the source."""
-        scale = self._scale(frame)
+        scale = self._scale(frame) if shrunk else 1
         size = self._size(frame, 1 if scale > 0.78 else scale)  # shrinking a little costs more than it saves
         return self._upright(frame, self._fine.rgb(frame, size, size))
 
