@@ -29,8 +29,9 @@ Features = Annotated[
     str | None,
     Option(
         metavar="F",
-        help="Any of moments, histogram, tamura (together: classic), siglip2, siglip, dinov2, motion, sound, "
-        "closeups, trajectory, joined by +. By default, training chooses.",
+        help="Any of moments, histogram, tamura (together: classic), siglip2, siglip2-large (more "
+        "accurate, but slow), siglip, dinov2, motion, sound, closeups, trajectory, joined by +. By default, "
+        "training chooses.",
     ),
 ]
 LEARNERS = ", ".join(defaults.LEARNERS)

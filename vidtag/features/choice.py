@@ -94,16 +94,16 @@ def _is_for_sound(folder: Path) -> bool:
 
 
 def _word_encoder(folder: Path | None) -> Encoder:
-    """The newest encoder of words in the folder. Without one: the newest, or if that fails an older."""
+    """The first encoder of words in the folder. Without one: the default or, if that fails, another."""
     if folder and not _is_for_sound(folder):
         held = (name for name in WORD_ENCODERS if sources.in_folder(PUBLISHED[name], folder))
         return _encoder(next(held, WORD_ENCODERS[0]), folder)
-    newest = Encoder.usual(WORD_ENCODERS[0])
-    older = (encoder for encoder in map(Encoder.usual, WORD_ENCODERS[1:]) if encoder.is_converted)
-    if not newest.is_converted and (fallback := next(older, None)):
+    default = Encoder.usual(WORD_ENCODERS[0])
+    others = (encoder for encoder in map(Encoder.usual, WORD_ENCODERS[1:]) if encoder.is_converted)
+    if not default.is_converted and (fallback := next(others, None)):
         try:
-            newest.prepare()
+            default.prepare()
         except VidtagError as error:
             log.warning("Going on with %s, which is on this machine. %s", fallback.published.title, error)
             return fallback
-    return newest
+    return default

@@ -29,7 +29,7 @@ NAMES = (*KEYFRAME_WIDTHS, *TIMELINES)
 VERSIONS = {"moments": 1, "histogram": 1, "tamura": 1, "motion": 2, "closeups": 3, "trajectory": 1}
 """Raise one when the numbers of that feature change. An encoder has its own."""
 WORD_ENCODERS = tuple(name for name in reversed(PUBLISHED) if PUBLISHED[name].words)
-"""The newest first."""
+"""The default first."""
 
 
 @dataclass(frozen=True)

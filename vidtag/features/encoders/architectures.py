@@ -16,8 +16,15 @@ from vidtag.features.encoders.linear import Affine, BatchedInt8, Float32, Int8
 from vidtag.features.encoders.published import Published
 from vidtag.features.encoders.transformer import EPSILON, HEAD, Layer, Patches, Transformer
 
-MERGING = {"siglip": dict.fromkeys(range(6, 10), 0.22), "siglip2": dict.fromkeys(range(6, 11), 0.12)}
+MERGING = {
+    "siglip": dict.fromkeys(range(6, 10), 0.22),
+    "siglip2": dict.fromkeys(range(6, 11), 0.12),
+    "siglip2-large": dict.fromkeys(range(12, 23), 0.07),
+}
 """The share of the tokens that each layer merges. Merging earlier, or more, costs accuracy."""
+FIRST_LAYER = {"siglip2": Int8, "siglip2-large": Float32}
+"""In SigLIP 2's first layer the faint channels count most, so it is not rotated. The large one's also
+loses too much in int8."""
 
 WHISPER_LAYERS = 2
 
@@ -74,13 +81,15 @@ def convert(published: Published, files: Sequence[Path], folder: Path, exact: bo
         graph = Graph(folder / f"{part}.onnx")
         return Transformer(Float32(graph) if exact else linear(graph), published.channels, gelu)
 
+    merging = {} if exact else MERGING.get(published.architecture, {})
     match published.architecture:
         case "siglip":
-            _siglip_image(start("image", "FastGelu"), tensors, {} if exact else MERGING["siglip"], False)
+            _siglip_image(start("image", "FastGelu"), tensors, merging, None)
             _siglip_text(start("text", "FastGelu"), tensors)
             texts.save_unigram(files[1], folder)
-        case "siglip2":
-            _siglip_image(start("image", "FastGelu"), tensors, {} if exact else MERGING["siglip2"], True)
+        case "siglip2" | "siglip2-large":
+            first = Float32 if exact else FIRST_LAYER[published.architecture]
+            _siglip_image(start("image", "FastGelu"), tensors, merging, first)
             _siglip2_text(start("texts", "FastGelu", BatchedInt8), tensors, folder)
             texts.save_bpe(files[1], folder)
         case "dinov2":
@@ -92,9 +101,9 @@ def convert(published: Published, files: Sequence[Path], folder: Path, exact: bo
 
 
 def _siglip_image(
-    net: Transformer, tensors: Checkpoint, merging: Mapping[int, float], plain_first: bool
+    net: Transformer, tensors: Checkpoint, merging: Mapping[int, float], plain_first: type[Float32] | None
 ) -> None:
-    """In SigLIP 2's first layer the faint channels count most, so it is not rotated: `plain_first`."""
+    """With `plain_first`, the first layer is not rotated, and has that precision."""
     positions = tensors["vision_model.embeddings.position_embedding.weight"]
     projection = tensors.affine("vision_model.embeddings.patch_embedding")
     x, side = _embed_patches(net, projection, positions, [0.5] * 3, [0.5] * 3, rotated=not plain_first)
@@ -102,7 +111,8 @@ def _siglip_image(
     for number, module in enumerate(tensors.numbered("vision_model.encoder.layers")):
         layer = _siglip_layer(tensors, module)
         if plain_first and number == 0:
-            x = net.op("MatMul", net.plain_layer(x, layer), net.basis)
+            x = Transformer(plain_first(net.graph), net.width, net.gelu).plain_layer(x, layer)
+            x = net.op("MatMul", x, net.basis)
             continue
         bias = patches.attention_bias(patches.count) if patches.count < len(positions) else ""
         x, keys = net.attend(x, layer, bias)

@@ -72,7 +72,7 @@ def convert(
     except OSError as error:
         raise VidtagError(
             f"{title} could not be saved in '{folder.parent}': {error.strerror}. "
-            "Set VIDTAG_ENCODERS to a writable folder with 500 MB free."
+            f"Set VIDTAG_ENCODERS to a writable folder with {max(500, published.megabytes // 3):,} MB free."
         ) from error
 
 
