@@ -178,6 +178,7 @@ class Tables:
                 "Features kept": ", ".join(sorted({"classic" if f in features.CLASSIC else f for f in kept})),
                 "mAP, tags renamed t00, t01, ...": trained(splits, renamed).mean_ap,
                 "mAP, `siglip2` alone": trained(splits, only("siglip2")).mean_ap,
+                "mAP, `siglip2+closeups`": trained(splits, only("siglip2+closeups")).mean_ap,
                 "mAP, linear probe": probe(splits),
                 "mAP, `classic`": trained(splits, only("classic")).mean_ap,
                 "mAP, `classic` with `mc2b`": trained(splits, only("classic"), learner="mc2b").mean_ap,
@@ -188,10 +189,11 @@ class Tables:
         print_table("", columns)
 
     def encoders(self) -> None:
-        columns: dict[str, dict] = {"siglip": {}, "siglip2": {}}
+        columns: dict[str, dict] = {"siglip": {}, "siglip2": {}, "siglip2-large": {}}
         for name, (encoder, figures) in product(("kinetics", "msrvtt"), columns.items()):
             splits = self.splits(name, encoder)
-            figures[f"{name}, trained"] = trained(splits).mean_ap
+            found = trained(splits)
+            figures[f"{name}, trained"], figures[f"{name}, trained: F1"] = found.mean_ap, found.f1
             tags = {"names alone": splits[0][0].tags} | (
                 {"German names alone": GERMAN.split(",")} if name == "kinetics" else {}
             )

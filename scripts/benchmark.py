@@ -101,7 +101,7 @@ class Bench:
 
     def tracks(self) -> None:
         table, clips = self.sample("kinetics", 3, 4)
-        added = ("motion", "sound", "closeups")
+        added = ("motion", "sound", "closeups", "trajectory")
         models = [self.model, *(self.train("kinetics", table, f"{PICTURES}+{name}") for name in added)]
         print_heading("`tag`", "Pictures only", *(f"With `{name}`" for name in added), "Most memory")
         for video in (clips[0], self.data / "fixed/hall.mp4", self.videos / WITH_SOUND):

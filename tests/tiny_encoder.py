@@ -37,8 +37,7 @@ def environment():
     return {"VIDTAG_WEIGHTS": str(folder / "weights"), "VIDTAG_ENCODERS": str(folder / "converted")}
 
 
-def _siglip_tensors(tokens, seed):
-    width = 768
+def _siglip_tensors(tokens, seed, width=768):
     shapes = {
         "vision_model.embeddings.position_embedding.weight": (16, width),
         "vision_model.head.probe": (1, 1, width),
@@ -77,12 +76,12 @@ def write_siglip(folder, seed=0):
     return folder
 
 
-def write_siglip2(folder, seed=0):
+def write_siglip2(folder, seed=0, width=768):
     """Write a one-layer SigLIP 2 that joins a few letters into words, and reads other scripts as bytes."""
     special = ["<pad>", "<eos>", "<unk>"]
     merges = [["a", "t"], ["c", "at"], ["▁", "c"], ["▁", "cat"], ["d", "o"], ["do", "g"], ["▁", "a"]]
     pieces = [*special, *VOCABULARY[3:], *(f"<0x{byte:02X}>" for byte in range(256)), *map("".join, merges)]
-    _save(_siglip_tensors(len(pieces), seed + 1000), folder)
+    _save(_siglip_tensors(len(pieces), seed + 1000, width), folder)
     flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False) | {"special": True}
     vocabulary = {piece: number for number, piece in enumerate(pieces)}
     tokenizer = {

@@ -86,6 +86,8 @@ def test_the_shipped_embeddings_are_current_and_name_what_they_see(name):
     encoder, known = features.choose(name).words, words.everyday_words()
     shipped = np.load(files("vidtag.decision") / words.EMBEDDINGS)[encoder.fingerprint]
     assert len(shipped) == len(known), "run scripts/embed_vocabulary.py"
+    if name == "siglip2-large" and not encoder.is_converted:
+        pytest.skip("too large to download for a test")
     try:
         encoder.prepare()
     except VidtagError as error:

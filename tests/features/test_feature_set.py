@@ -116,6 +116,18 @@ def test_the_default_encoder_is_the_one_that_the_folder_holds(folders, downloads
     assert downloads == []
 
 
+def test_the_large_encoder_is_used_where_it_is_named_or_the_only_one_in_the_folder(tmp_path, downloads):
+    large = tiny_encoder.write_siglip2(tmp_path / "both" / "large", width=1024)
+    tiny_encoder.write_siglip2(tmp_path / "both" / "base")
+    assert features.for_words(tmp_path / "both").names == ("siglip2", "closeups")
+    for chosen in (features.for_words(large), features.choose("siglip2-large+closeups", tmp_path / "both")):
+        restored = features.restore(chosen.fingerprints)
+        assert restored.word_tracks == ("siglip2-large", "closeups")
+        assert restored.describe(PICTURE)["siglip2-large"].shape == (1024,)
+        assert restored.encoders["closeups"].embed_texts(["a cat"]).shape == (1, 1024)
+    assert downloads == []
+
+
 def test_offline_a_siglip_that_was_named_once_is_still_the_default(folders, caplog):
     named = features.choose("siglip", folders["old"])
     assert features.choose().words == features.for_words().words == named.words

@@ -1,7 +1,8 @@
 """The real weights, against the float32 outputs of Hugging Face `transformers`.
 
-transformers_outputs.npz was made with transformers 5.27 and torch 2.13, from PICTURE (normalised, not
-resized), SOUND (not padded) and its own texts (in lower case for SigLIP 2).
+transformers_outputs.npz was made with transformers 5.27, from PICTURE (normalised, not
+resized; LARGER_PICTURE for the large SigLIP 2), SOUND (not padded) and its own texts (in lower case for
+SigLIP 2).
 """
 
 import shutil
@@ -18,6 +19,7 @@ from vidtag.features.encoders.published import PUBLISHED
 
 REFERENCE = dict(np.load(Path(__file__).with_name("transformers_outputs.npz")))
 PICTURE = np.ascontiguousarray(skimage.data.astronaut()[:448:2, 32:480:2])
+LARGER_PICTURE = np.ascontiguousarray(skimage.data.astronaut()[::2, ::2])
 TIMES = np.arange(32_000) / 16_000
 SOUND = 0.3 * np.sin(2 * np.pi * (200 + 1500 * TIMES) * TIMES) * (TIMES % 0.5 < 0.3)
 SOUND = (SOUND + 0.02 * np.sin(2 * np.pi * 5000 * TIMES)).astype(np.float32)
@@ -89,6 +91,14 @@ def test_int8_texts_are_close_and_find_the_picture(published, name, ids):
     assert cosine(vectors, f"{name}_text") > 0.998
     astronaut, *others = vectors @ encoder.embed_picture(PICTURE)
     assert astronaut > max(others) + 0.03
+
+
+def test_the_large_encoder_is_close():
+    encoder = Encoder("siglip2-large", PUBLISHED["siglip2-large"].digest)
+    if not encoder.is_converted:
+        pytest.skip("too large to download for a test")
+    assert cosine(encoder.embed_picture(LARGER_PICTURE), "siglip2-large_image") > 0.995
+    assert cosine(encoder.embed_texts(REFERENCE["siglip2_texts"].tolist()), "siglip2-large_text") > 0.998
 
 
 def test_sound_matches_the_reference(published):

@@ -17,7 +17,7 @@ class Words:
     even_odds: float
     """The match at which a word is as likely to apply as not.
 
-    These two minimise the log loss of untrained words on sports, YouTube and fixed-camera clips.
+    These two were set by the log loss of untrained words on sports, YouTube and fixed-camera clips.
     """
 
 
