@@ -28,8 +28,10 @@ class Kind(IntEnum):
 
 PRIOR_WEIGHTS = np.array([1.2, 0.0, 0.7, 0.3, 0.0])
 """By `Kind`. A name is in log odds already; the other scores are in standard deviations."""
-SHARED_SPREAD = 1.0
-"""How far a weight or the bias that the tags share may be from its prior."""
+SHARED_SPREAD = 0.5
+"""How far a weight that the tags share may be from its prior."""
+BIAS_SPREAD = 1.5
+"""The same for the bias, which also has to follow how common the tags are."""
 OWN_SPREAD = 0.12
 """How far a tag's own usually is from the shared one. The prior is Cauchy's, so a few may be far."""
 WIDEST_GAP = 8
@@ -78,6 +80,7 @@ def fit_stack(
     # A tag with no example is left to its name.
     n_kinds, taught = len(kinds), (Y == 1).any(axis=0)
     prior = np.append(PRIOR_WEIGHTS[kinds], 0)[:, None]
+    variances = np.append(np.full(n_kinds, SHARED_SPREAD), BIAS_SPREAD)[:, None] ** 2
     start = np.where(taught, prior, np.append(is_name, 0)[:, None])
     if not is_name.any():  # Laplace's rule of succession
         start[-1] = np.where(taught, 0, -np.log((Y == 0).sum(axis=0) + 1))
@@ -101,8 +104,8 @@ def fit_stack(
         offsets = (own - shared) * taught
         pull = 2 * stiffness * offsets / (OWN_SPREAD**2 + offsets**2)
         loss += np.sum(stiffness * np.log1p((offsets / OWN_SPREAD) ** 2))
-        loss += np.sum((shared - prior) ** 2) / SHARED_SPREAD**2 / 2
-        shared_gradient = (shared - prior) / SHARED_SPREAD**2 - pull.sum(axis=1, keepdims=True)
+        loss += np.sum((shared - prior) ** 2 / variances) / 2
+        shared_gradient = (shared - prior) / variances - pull.sum(axis=1, keepdims=True)
         return loss, np.hstack([shared_gradient, (gradient + pull) * taught]).ravel()
 
     first = np.hstack([prior, start])
