@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 FEWEST_CORNERS = 8  # that must agree on the camera's drift
 SIGNIFICANT = 4.0  # times the noise
 LEAST_NOISE = 1.0  # grey levels
-LEAST_STRENGTH = 10.0  # summed over a subject's pixels, in units of noise beyond the significant
+LEAST_STRENGTH = 3.0  # summed over a subject's pixels, in units of noise beyond the significant
 PIXEL_VARIANCE = 1 / 12  # of a place within one pixel
 CELLS = (48, 36)
 BUSY_LEVELS, BUSY_SHARE = 6.0, 0.05
