@@ -22,7 +22,7 @@ class View:
     tracks: tuple[str, ...]
     closeups: str | None = None
     """A track of crops. While there are any, they are averaged with the whole picture."""
-    closeup_weight: float = 2.0
+    closeup_weight: float = 3.0
     """A crop says more about its subject than the picture does, but the picture says where it is."""
     scales: tuple[float, ...] = ()
     """A factor for each of `tracks`, if there are several."""
