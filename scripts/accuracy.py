@@ -194,6 +194,8 @@ class Tables:
             splits = self.splits(name, encoder)
             found = trained(splits)
             figures[f"{name}, trained"], figures[f"{name}, trained: F1"] = found.mean_ap, found.f1
+            if len(splits) == 1:
+                figures[f"{name}, trained with the two parts swapped"] = trained([splits[0][::-1]]).mean_ap
             tags = {"names alone": splits[0][0].tags} | (
                 {"German names alone": GERMAN.split(",")} if name == "kinetics" else {}
             )

@@ -100,11 +100,13 @@ class Bench:
             print_row(video.stem, *peer.against(shots, tag, api), f"{tag.busy_cores:.1f}", tag.memory)
 
     def tracks(self) -> None:
-        table, clips = self.sample("kinetics", 3, 4)
-        added = ("motion", "sound", "closeups", "trajectory")
-        models = [self.model, *(self.train("kinetics", table, f"{PICTURES}+{name}") for name in added)]
+        added = {"motion": "kinetics", "sound": "kinetics", "closeups": "sky", "trajectory": "sky"}
+        samples = {name: self.sample(name, 3, 4) for name in added.values()}  # sets that have these tracks
+        models = [self.model]
+        models += [self.train(name, samples[name][0], f"{PICTURES}+{track}") for track, name in added.items()]
+        clips = [clips[0] for _, clips in samples.values()]
         print_heading("`tag`", "Pictures only", *(f"With `{name}`" for name in added), "Most memory")
-        for video in (clips[0], self.data / "fixed/hall.mp4", self.videos / WITH_SOUND):
+        for video in (*clips, self.data / "fixed/hall.mp4", self.videos / WITH_SOUND):
             runs = [self.median(VIDTAG, "tag", video, "--model", model) for model in models]
             print_row(video.stem, *runs, max((run.memory for run in runs), key=lambda text: int(text[:-3])))
 
