@@ -41,6 +41,13 @@ def test_one_step_that_took_something_else_changes_nothing(step, place):
     np.testing.assert_allclose(describe_trajectory(strayed), describe_trajectory(clean), atol=1e-6)
 
 
+@pytest.mark.parametrize("phase", [0, 1])
+def test_repeated_frames_are_no_standstill(phase):
+    smooth = seen([0.2, 0.1], steps=7)
+    halved = [(t, smooth[(step + phase) // 2 * 2][1]) for step, (t, _) in enumerate(smooth[:6])]
+    assert describe_trajectory(halved)[SPEED] == pytest.approx(describe_trajectory(smooth)[SPEED], abs=0.1)
+
+
 def test_a_still_subject_has_finite_values_and_two_places_have_none():
     assert np.isfinite(describe_trajectory(seen([0, 0]))).all()
     assert describe_trajectory(seen([0.1, 0], steps=2)) is None

@@ -26,7 +26,7 @@ OF_SUBJECTS = ("closeups", "trajectory")
 TIMELINES = ("motion", "sound", *OF_SUBJECTS)
 """The features that have times of their own."""
 NAMES = (*KEYFRAME_WIDTHS, *TIMELINES)
-VERSIONS = {"moments": 1, "histogram": 1, "tamura": 1, "motion": 2, "closeups": 4, "trajectory": 2}
+VERSIONS = {"moments": 1, "histogram": 1, "tamura": 1, "motion": 2, "closeups": 4, "trajectory": 3}
 """Raise one when the numbers of that feature change. An encoder has its own."""
 WORD_ENCODERS = tuple(name for name in reversed(PUBLISHED) if PUBLISHED[name].words)
 """The default first."""

@@ -49,7 +49,7 @@ def describe_trajectory(seen: Sequence[tuple[float, Subject]]) -> np.ndarray | N
     times, subjects = zip(*seen, strict=True)
     strengths, _, _, sizes, centroids, spreads = map(np.array, zip(*subjects, strict=True))
     velocities = np.diff(centroids, axis=0) / np.diff(times)[:, None]
-    velocity, size = np.median(velocities, axis=0), np.median(sizes)
+    velocity, size = _slope(np.array(times), centroids), np.median(sizes)
     speed = np.linalg.norm(velocity) + STILL
     swerve = np.median(np.linalg.norm(velocities - velocity, axis=1)) / size
     aspects = np.log(spreads[:, 0] / spreads[:, 1])
@@ -60,3 +60,9 @@ def describe_trajectory(seen: Sequence[tuple[float, Subject]]) -> np.ndarray | N
         np.log(STEADY + np.r_[swerve, flutter]),
         np.median(aspects),
     ]
+
+
+def _slope(times: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Theil and Sen's: the median over all pairs, so that a recorder's repeated frames are no standstill."""
+    first, second = np.triu_indices(len(times), 1)
+    return np.median((places[second] - places[first]) / (times[second] - times[first])[:, None], axis=0)
