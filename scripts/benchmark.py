@@ -39,7 +39,7 @@ class Run:
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s"
 
-    def against(self, *others: "Run") -> list[str]:
+    def against(self, *others: Run) -> list[str]:
         """This run's time, and how many times as fast each of the others is."""
         return [str(self), *(f"{self.seconds / run.seconds:.1f}×" for run in others)]
 

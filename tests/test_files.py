@@ -78,7 +78,7 @@ def test_an_empty_or_equal_file_is_nothing_to_keep(content):
 def test_reruns_leave_one_file_where_the_state_folder_does_not_last(state):
     try:
         os.setxattr(".", "user.probe", b"")
-    except (OSError, AttributeError):
+    except OSError, AttributeError:
         pytest.skip("this disk has no extended attributes")
     for text in "abcdef":
         write("out", text)

@@ -53,6 +53,12 @@ def test_a_path_given_twice_comes_once(tmp_path):
     assert found("v/a.mp4", "v/sub", "./v/", tmp_path / "v", "v/sub/../a.mp4") == ["v/a.mp4", "v/sub/b.mp4"]
 
 
+@posix_only
+def test_a_path_that_cannot_be_reached_is_not_called_missing():
+    with pytest.raises(VidtagError, match=r"Cannot open .*too long"):
+        find_videos(["x" * 5000])
+
+
 @pytest.mark.parametrize("path", ["nowhere", "", "x" * 5000, "nul\0"])
 def test_a_missing_path_is_an_error(path):
     with pytest.raises(VidtagError, match=r"no file or folder|Cannot open"):

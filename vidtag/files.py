@@ -1,5 +1,6 @@
 """Write files whole or not at all, and never at the cost of something that vidtag did not write."""
 
+import errno
 import logging
 import os
 import platform
@@ -69,6 +70,19 @@ def check_output(path: Path) -> None:
     if mode and is_read_only(path):
         raise VidtagError(f"{name} is read-only. Give another name.")
     check_folder(Path(os.path.realpath(path)).parent)
+
+
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists`, this raises where it cannot tell, as in a folder that may not be opened."""
+    try:
+        path.stat()
+    except ValueError:  # not a name that a file can have
+        return False
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            return False
+        raise
+    return True
 
 
 def check_folder(folder: Path) -> None:
@@ -227,7 +241,7 @@ def _keep(path: Path) -> None:
 
 def _digest(path: Path) -> bytes | None:
     """None if there is nothing to lose."""
-    if not path.exists() or not path.stat().st_size:
+    if not exists(path) or not path.stat().st_size:
         return None
     with path.open("rb") as file:
         return file_digest(file, "sha256").digest()

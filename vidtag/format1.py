@@ -40,7 +40,7 @@ class Format1Predictor:
     arrays: Mapping[str, np.ndarray]
 
     @cached_property
-    def _predictor(self) -> "_Predictor":
+    def _predictor(self) -> _Predictor:
         predictor = storage.restore(json.loads(self.description), self.arrays, _BUILDERS)
         if not isinstance(predictor, _Predictor):
             raise VidtagError("The model is damaged (it has no predictor). Train it again.")
@@ -74,12 +74,12 @@ def restore(facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Forma
 @dataclass(frozen=True, eq=False)
 class _Predictor:
     sources: tuple[Scorer, ...]
-    calibration: "_Calibration"
+    calibration: _Calibration
     thresholds: np.ndarray
     usual_keyframes: float
     embedding: tuple[int, int] | None
     """First and past-the-last column of an encoder's features."""
-    familiarity: "_Familiarity | None"
+    familiarity: _Familiarity | None
     margin: float
     """By how many log odds a part of a video beats the whole by chance."""
 

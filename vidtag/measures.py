@@ -100,7 +100,8 @@ def standard_errors(
         defined = values[~np.isnan(values)]
         return float(np.hypot(defined.std(), 1 / (cases + 2))) if len(defined) and len(names) > 1 else nan
 
-    return {name: error(figures[name], cases[name]) for name in MEASURES}, list(map(error, aps.T, Y.sum(0)))
+    by_tag = list(map(error, aps.T, Y.sum(0), strict=True))
+    return {name: error(figures[name], cases[name]) for name in MEASURES}, by_tag
 
 
 def sampled_measures(

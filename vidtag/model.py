@@ -86,7 +86,7 @@ class Model:
     ) -> Iterator[TaggedVideo]:
         features = self.feature_set(resources.weights)
         bags = extract(paths, features, resources, thumbnails=thumbnails, edges=self._shown_edges)
-        return map(self.tag_bag, paths, bags)
+        return map(self.tag_bag, paths, bags, strict=True)
 
     def tag_bag(self, path: Path, bag: Bag) -> TaggedVideo:
         if bag.status == "error":
@@ -141,7 +141,7 @@ class Model:
 
     def with_thresholds(
         self, threshold: float | Mapping[str, float] | None = None, *, recall: float | None = None
-    ) -> "Model":
+    ) -> Model:
         """A copy with a `threshold` for all tags or some, or with those that reach a `recall`."""
         tags, changed = [tag for tag in self.tags if tag != self.blank], dict(self.thresholds)
         if recall is not None:

@@ -35,7 +35,7 @@ def check_target(path: Path) -> None:
 def read(path: Path) -> tuple[int, dict[str, Any], dict[str, np.ndarray]]:
     """The format's version, the facts and the arrays."""
     name = repr(str(path))
-    if not path.is_file():
+    if not (files.exists(path) and path.is_file()):
         raise VidtagError(f"There is no model file {name}. `vidtag train` makes one.")
     if not _starts_as_model(path):
         raise VidtagError(f"{name} is not a vidtag model.")

@@ -12,6 +12,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from vidtag.errors import VidtagError
+from vidtag.files import exists
 from vidtag.text import count, some
 
 log = logging.getLogger(__name__)
@@ -140,7 +141,7 @@ class Scan:
     def _videos_at(self, given: str) -> list[Path]:
         path = Path(given)
         try:
-            if not given or not (path.exists() or path.is_symlink()):
+            if not given or not (path.is_symlink() or exists(path)):
                 raise VidtagError(f"There is no file or folder {given!r}. Check the path.")
         except OSError as error:
             raise VidtagError(f"Cannot open {str(path)!r}: {error.strerror}.") from error

@@ -13,7 +13,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import TypeVar
 
 import xxhash
 from platformdirs import user_cache_path
@@ -23,7 +22,6 @@ from vidtag.errors import VidtagError
 log = logging.getLogger(__name__)
 
 Key = tuple[str, str, str]
-T = TypeVar("T")
 
 KEYFRAMES = "keyframes"
 """The name of the entry that every stored video has."""
@@ -133,13 +131,13 @@ class Store:
                     stack.enter_context(closing(self._connect())).execute("BEGIN EXCLUSIVE")
                 os.truncate(self.file, 0)
 
-    def _read(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
+    def _read[T](self, work: Callable[[sqlite3.Connection], T]) -> T | None:
         try:
             return self._transact(work, writes=False)
-        except (OSError, sqlite3.Error):
+        except OSError, sqlite3.Error:
             return None
 
-    def _transact(self, work: Callable[[sqlite3.Connection], T], writes: bool = True) -> T | None:
+    def _transact[T](self, work: Callable[[sqlite3.Connection], T], writes: bool = True) -> T | None:
         """Run `work` in a transaction. If the file is damaged, empty it and run `work` again."""
         with _lock:
             try:
@@ -153,7 +151,7 @@ class Store:
             self._empty()
             return self._attempt(work, writes)
 
-    def _attempt(self, work: Callable[[sqlite3.Connection], T], writes: bool) -> T | None:
+    def _attempt[T](self, work: Callable[[sqlite3.Connection], T], writes: bool) -> T | None:
         if writes:
             self._create()
         with closing(self._connect()) as database:
@@ -180,7 +178,7 @@ class Store:
     def _connect(self) -> sqlite3.Connection:
         address = f"{self.file.as_uri()}?mode=rw"
         return sqlite3.connect(
-            address, 0 if self._is_locked else _LOCK_SECONDS, isolation_level=None, uri=True
+            address, timeout=0 if self._is_locked else _LOCK_SECONDS, isolation_level=None, uri=True
         )
 
     def _evict(self, database: sqlite3.Connection) -> None:

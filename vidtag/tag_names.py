@@ -23,7 +23,7 @@ def is_blank_word(tag: str) -> bool:
 
 def blank_tags(
     tags: Sequence[str],
-    videos: Iterable["LabelledVideo"] = (),
+    videos: Iterable[LabelledVideo] = (),
     named: str | None = None,
     described: Container[str] = (),
 ) -> list[str]:

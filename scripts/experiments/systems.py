@@ -58,7 +58,8 @@ def decide(system: str, task: Task, by_frame: bool = False) -> Answer:
         held_out = np.array([video.mean(axis=0) for video in frames])
     if system == "tsvm":
         scorer = self_train(scorer, given)
-    return Answer(_videos(scorer, task), np.array(list(map(best_threshold, held_out.T, task.train.Y.T))))
+    thresholds = list(map(best_threshold, held_out.T, task.train.Y.T, strict=True))
+    return Answer(_videos(scorer, task), np.array(thresholds))
 
 
 def chance(task: Task, rng: np.random.Generator) -> list[Answer]:

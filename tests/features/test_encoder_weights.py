@@ -112,6 +112,12 @@ def test_the_size_is_given_before_a_download_which_happens_once(hub, tmp_path):
     assert later == (first + "set()\n", "")
 
 
+def test_a_timeout_of_years_does_not_break_the_download(hub, monkeypatch):
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", str(10**9))
+    output, messages = python(hub + "describe()")
+    assert output, messages
+
+
 def test_a_download_that_differs_from_the_pinned_one_is_refused(hub):
     assert "The download is damaged" in python("describe()")[1]
 

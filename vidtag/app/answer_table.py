@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 
 from vidtag.cells import csv_line, join_tags, protect, restore
 from vidtag.errors import VidtagError
-from vidtag.files import is_read_only, replacing, sync_folder
+from vidtag.files import exists, is_read_only, replacing, sync_folder
 from vidtag.labels import Statement
 from vidtag.labels.matching import VideoIndex
 from vidtag.labels.sheets import Sheet, file_sheets, read_bytes
@@ -71,7 +71,7 @@ def _resolved(working_folder: Path, folder: Path) -> Path:
 def holds_answers(path: Path) -> bool:
     """Whether answers can be written into this file as it is."""
     try:
-        return not path.exists() or not path.stat().st_size or _sheet(path) is not None
+        return not exists(path) or not path.stat().st_size or _sheet(path) is not None
     except VidtagError:
         return False
 
@@ -137,7 +137,7 @@ class AnswerTable:
     def forget(self) -> None:
         """Drop whatever has not been saved, at the next `load`."""
         self._stamp = _UNREAD
-        if not self.path.exists():
+        if not exists(self.path):
             self._rows.clear()
             self._by_pair.clear()
 

@@ -52,7 +52,7 @@ def _refusal(_: Request, error: Exception) -> Response:
     return PlainTextResponse(printable(str(error)), 503 if isinstance(error, NotSaved) else 400)
 
 
-def _checked(handler: Callable[[str, "_Fields"], object]) -> Callable[[Request], Awaitable[Response]]:
+def _checked(handler: Callable[[str, _Fields], object]) -> Callable[[Request], Awaitable[Response]]:
     """Run a handler in a thread, on the fields of the query or of a JSON body."""
 
     async def endpoint(request: Request) -> Response:
@@ -103,7 +103,7 @@ def _number(value: Any) -> float:
     try:
         if 0 <= (number := float(value)) < 1e9:
             return number
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise VidtagError(f"{value!r} is not a number that can be used here.")
 

@@ -44,7 +44,7 @@ def find_groups(stack: Stack, vocabulary: tuple[list[str], np.ndarray] | None) -
         return [Group([], keyframes) for keyframes in members]
     words, directions = vocabulary
     typical = np.array([vectors[rows[:_SAMPLE]].mean(axis=0) for rows in members])
-    return list(map(Group, _names(words, (typical - mean / 2) @ directions.T), members))
+    return list(map(Group, _names(words, (typical - mean / 2) @ directions.T), members, strict=True))
 
 
 def _spherical_k_means(points: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -17,6 +17,7 @@ from vidtag.app.history import Change, Edit, History, Tag, TagEdit
 from vidtag.app.locator import Locator, Places
 from vidtag.app.verdicts import WHOLE, Snapshot, Span, Verdict
 from vidtag.errors import VidtagError
+from vidtag.files import exists
 from vidtag.labels import Labels, answers_file, correct
 from vidtag.labels.table import ColumnOptions
 from vidtag.text import count, printable, some, tag_key
@@ -44,7 +45,7 @@ def answers_path(source: Path) -> Path:
     """A new table, or one that has the shape of answers, takes them itself. Any other gets them beside it."""
     if source.suffix.lower() == ".csv" and not answers_file(source).exists() and holds_answers(source):
         return source
-    if not source.exists():
+    if not exists(source):
         raise VidtagError(
             f"There is no {str(source)!r}. To start a new table, give a name that ends in .csv."
         )
@@ -60,7 +61,7 @@ class Labelling:
     def __init__(self, source: Path, paths: Sequence[Path], columns: ColumnOptions | None = None) -> None:
         self.table = AnswerTable(answers_path(source))
         self.history = History(self.table.path)
-        if self.history.path.exists() and not self.table.path.exists():  # the person is starting afresh
+        if self.history.path.exists() and not exists(self.table.path):  # the person is starting afresh
             self.history.path.replace(f"{self.history.path}.bak")
             self.history = History(self.table.path)
         self.said = Snapshot()

@@ -36,7 +36,7 @@ class Verdict:
         return self.somewhere or bool(self.ranges)
 
     @staticmethod
-    def of(video: LabelledVideo | None, tag: str) -> "Verdict":
+    def of(video: LabelledVideo | None, tag: str) -> Verdict:
         has = video.has(tag) if video else None
         if video is None or has is False or not video.ranges:
             return _PLAIN[has]
@@ -57,7 +57,7 @@ class Verdict:
             return True
         return False if any(not yes and a <= start and end <= b for a, b, yes in self.ranges) else None
 
-    def answered(self, present: bool | None, span: Span = WHOLE, duration: float = math.inf) -> "Verdict":
+    def answered(self, present: bool | None, span: Span = WHOLE, duration: float = math.inf) -> Verdict:
         """With one more answer, which replaces whatever it contradicts. None takes back what was said."""
         if span == WHOLE or (span[0] <= 0 and span[1] >= duration):
             if present:
@@ -80,7 +80,7 @@ class Verdict:
             kept.append((start, end, present))
         return Verdict(self.somewhere, tuple(sorted(kept)))
 
-    def merged(self, other: "Verdict") -> "Verdict":
+    def merged(self, other: Verdict) -> Verdict:
         """What both say, as of one tag. A yes beats a no."""
         merged = Verdict()
         for start, end, present in sorted({*self.ranges, *other.ranges}, key=lambda each: each[2]):

@@ -33,7 +33,7 @@ def info(model: Annotated[Path, Argument(metavar="[MODEL]")] = defaults.MODEL) -
     print_figures(loaded)
 
 
-def print_figures(model: "Model", as_table: bool = True) -> None:
+def print_figures(model: Model, as_table: bool = True) -> None:
     """Each tag's examples, cross-validated figures, and what it relies on."""
     untrained = {"examples": 0, "counter_examples": 0, "precision": None, "recall": None, "ap": None}
     rows = [
@@ -51,7 +51,7 @@ def print_figures(model: "Model", as_table: bool = True) -> None:
         print("Each time range, and each stretch between two, counts as a video of its own.")
 
 
-def _cells(row: dict[str, Any], model: "Model") -> list[str]:
+def _cells(row: dict[str, Any], model: Model) -> list[str]:
     from vidtag.trust import trust
 
     figures, threshold = [row["precision"], row["recall"], row["ap"]], row["threshold"]

@@ -71,7 +71,7 @@ class Decoding:
             logging.getLogger("vidtag").setLevel(logging.WARNING)
 
     @property
-    def options(self) -> "ResourceOptions":
+    def options(self) -> ResourceOptions:
         """As the public functions take them."""
         return {
             "jobs": self.jobs,
@@ -81,7 +81,7 @@ class Decoding:
         }
 
     @property
-    def resources(self) -> "Resources":
+    def resources(self) -> Resources:
         from vidtag.extraction.settings import Resources
 
         return Resources(**self.options)
@@ -94,7 +94,7 @@ class Reading(Decoding):
     weights: Weights = None
 
     @property
-    def options(self) -> "ResourceOptions":
+    def options(self) -> ResourceOptions:
         return super().options | {"weights": self.weights}
 
 
@@ -115,7 +115,7 @@ class Tagging:
         float | None, Option(metavar="R", help="Set thresholds that find this share of each tag's videos.")
     ] = None
 
-    def load(self, weights: Path | None, *, vocabulary: bool = False) -> "Model":
+    def load(self, weights: Path | None, *, vocabulary: bool = False) -> Model:
         """The model with the user's thresholds.
 
         With no model and no words, it is the built-in vocabulary if `vocabulary` allows that. Commands that
@@ -125,7 +125,7 @@ class Tagging:
         model = self._model(weights, vocabulary)
         return model.with_thresholds(every, recall=self.recall).with_thresholds(each)
 
-    def _model(self, weights: Path | None, vocabulary: bool) -> "Model":
+    def _model(self, weights: Path | None, vocabulary: bool) -> Model:
         from vidtag.model import from_words, load
 
         if self.model and self.tags is not None:

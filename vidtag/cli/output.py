@@ -73,7 +73,7 @@ class Tally:
     def add(self, status: str) -> None:
         self._statuses[status] += 1
 
-    def watch(self, videos: Iterable["TaggedVideo"], *, warn: bool = True) -> Iterator["TaggedVideo"]:
+    def watch(self, videos: Iterable[TaggedVideo], *, warn: bool = True) -> Iterator[TaggedVideo]:
         """Pass videos on, counting their tags. With `warn`, log those that could not be read."""
         for video in videos:
             result = video.result

@@ -73,7 +73,7 @@ def _stop_on_signals() -> list[int]:
         received.append(number)
         raise KeyboardInterrupt
 
-    def unraisable(event: "sys.UnraisableHookArgs") -> None:
+    def unraisable(event: sys.UnraisableHookArgs) -> None:
         if event.exc_type is KeyboardInterrupt:  # it fell in a finaliser, where Python drops exceptions
             threading.Timer(0.01, interrupt_main, received[:1]).start()
         else:

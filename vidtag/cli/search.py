@@ -1,4 +1,3 @@
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -33,7 +32,7 @@ def search(
     from vidtag.jobs.search import GOOD_MATCH, query_name, search_videos
 
     format = options.choose_format(format, output, export.FORMATS, export.EXTENSIONS)
-    no_text = like is not None and (len(words) == 1 or os.path.exists(words[0]))  # noqa: PTH110
+    no_text = like is not None and (len(words) == 1 or Path(words[0]).exists())
     text, paths = (None, words) if no_text else (words[0], words[1:])
     if not paths:
         raise VidtagError('Give a text and then videos or folders: vidtag search "a dog on a beach" videos/')

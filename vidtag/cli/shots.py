@@ -37,7 +37,7 @@ def shots(
     raise Exit(tally.finish())
 
 
-def _table(result: "ShotsResult") -> None:
+def _table(result: ShotsResult) -> None:
     print(printable(result.path) + (f"  ({clock(result.duration)})" if result.duration else ""))
     if result.message:
         print(printable(f"  {'ERROR' if result.status == 'error' else 'PARTLY READ'}: {result.message}"))
@@ -49,7 +49,7 @@ def _table(result: "ShotsResult") -> None:
         print_table([("  shot", "start", "end", "keyframes"), *rows], figures=range(3))
 
 
-def _csv(result: "ShotsResult") -> None:
+def _csv(result: ShotsResult) -> None:
     rows: list[tuple] = [
         (number, shot.start, shot.end, " ".join(str(each.time) for each in shot.keyframes))
         for number, shot in enumerate(result.shots, 1)

@@ -37,7 +37,7 @@ def tag(
     model = tagging.load(reading.weights, vocabulary=not sidecars)
     tally, unwritten = Tally(), 0
 
-    def tagged() -> Iterator["TaggedVideo"]:
+    def tagged() -> Iterator[TaggedVideo]:
         nonlocal unwritten
         videos = model.tag_videos(found, reading.resources, thumbnails=format == "html")
         for video in tally.watch(videos, warn=output is not None or format not in _SHOW_FAILURES):
@@ -61,7 +61,7 @@ def tag(
     raise Exit(1 if unwritten else status)
 
 
-def _write_sidecar(kind: str, video: "TaggedVideo") -> bool:
+def _write_sidecar(kind: str, video: TaggedVideo) -> bool:
     try:
         export.write_sidecar(kind, video)
     except VidtagError as error:

@@ -75,7 +75,7 @@ def train(
         raise Exit(1)
 
 
-def _print_labels(labels: "Labels", as_table: bool) -> None:
+def _print_labels(labels: Labels, as_table: bool) -> None:
     if not as_table:
         for video in labels.videos:
             print(json_line({"path": str(video.path), "tags": video.tags}))

@@ -117,7 +117,7 @@ def _example_means(bags: list[np.ndarray], Y: np.ndarray) -> np.ndarray:
     that of the other examples.
     """
     means = np.array([bag.mean(axis=0) for bag in bags])
-    positive, negative = (np.asarray(label == Y.T, np.float32) for label in (1, 0))
+    positive, negative = np.array([Y.T == 1, Y.T == 0], np.float32)
     sums, counts = positive @ means, positive.sum(axis=1)
     without = negative @ means / np.maximum(negative.sum(axis=1, keepdims=True), 1)
     found = np.zeros_like(sums)

@@ -1,7 +1,6 @@
 """Cross-validation folds that keep groups whole and spread each tag's examples."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,8 +8,6 @@ N_FOLDS = 5
 
 Fold = tuple[np.ndarray, np.ndarray]
 """The rows to train on, and those to test."""
-
-_Result = TypeVar("_Result")
 
 
 def make_folds(Y: np.ndarray, groups: np.ndarray, n_folds: int, seed: int) -> list[Fold]:
@@ -50,9 +47,9 @@ def weights_of(groups: np.ndarray) -> np.ndarray:
     return sizes[group_of, None] ** -0.5
 
 
-def held_out(
-    folds: Sequence[Fold], predict: Callable[[np.ndarray, np.ndarray], Sequence[_Result] | np.ndarray]
-) -> dict[int, _Result]:
+def held_out[T](
+    folds: Sequence[Fold], predict: Callable[[np.ndarray, np.ndarray], Sequence[T] | np.ndarray]
+) -> dict[int, T]:
     """What `predict(train, test)` says of each row when it is among those tested."""
     return {
         row: result

@@ -28,7 +28,7 @@ class View:
     """A factor for each of `tracks`, if there are several."""
 
     @classmethod
-    def for_words(cls, features: FeatureSet) -> "View":
+    def for_words(cls, features: FeatureSet) -> View:
         """What words are compared with."""
         return cls(features.word_tracks[:1], CLOSEUPS if CLOSEUPS in features.word_tracks[1:] else None)
 

@@ -133,7 +133,7 @@ def fit_stack(
 
 def _design_effect(examples: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """(tags,) stiffens a tag's prior, so that one scene cannot set it apart from the others."""
-    by_group = np.zeros(examples.shape)
+    by_group: np.ndarray = np.zeros(examples.shape)
     np.add.at(by_group, np.unique(groups, return_inverse=True)[1], examples)
     return (by_group.sum(axis=0) + 1e-9) / (np.minimum(by_group, 1).sum(axis=0) + 1e-9)
 

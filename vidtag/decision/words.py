@@ -88,7 +88,7 @@ class ExampleScorer:
         return _whole_and_instances(self.instances, bag)
 
     def instances(self, x: np.ndarray) -> np.ndarray:
-        if self.background is None:
+        if self.background is None or self.names is None:
             return unit(x) @ self.profiles
         match = x @ self._concepts
         others = np.log(np.exp(self.sharpness * match) @ self.background) / self.sharpness

@@ -112,7 +112,7 @@ class Predictions:
         self.keyframe = np.zeros(dataset.Y.shape, int)
         """The keyframe that looks most like the tag. `peak` is its probability."""
 
-    def add(self, model: Model, rows: Iterable[int]) -> "Predictions":
+    def add(self, model: Model, rows: Iterable[int]) -> Predictions:
         """Take the model's own scores, never the labels that it remembers."""
         column_of = {tag_key(tag): column for column, tag in enumerate(model.tags)}
         ours = [column for column, tag in enumerate(self.dataset.tags) if tag_key(tag) in column_of]

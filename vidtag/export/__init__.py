@@ -51,19 +51,19 @@ class Context:
     """`Model.trained_on`: the user's own tags, by the digest of a video."""
 
 
-def write(format: str, videos: Iterable["TaggedVideo"], out: TextIO, context: Context) -> None:
+def write(format: str, videos: Iterable[TaggedVideo], out: TextIO, context: Context) -> None:
     """Write each video as it arrives. `out` is UTF-8, opened with `newline=""`; xlsx uses its buffer."""
     module, function, _ = FORMATS[format]
     getattr(import_module(f"vidtag.export.{module}"), function)(videos, out, context)
 
 
-def to_bytes(format: str, videos: Iterable["TaggedVideo"], context: Context) -> bytes:
+def to_bytes(format: str, videos: Iterable[TaggedVideo], context: Context) -> bytes:
     out = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", errors="backslashreplace", newline="")
     write(format, videos, out, context)
     return out.detach().getvalue()
 
 
-def write_sidecar(kind: str, video: "TaggedVideo") -> None:
+def write_sidecar(kind: str, video: TaggedVideo) -> None:
     """Merge a video's tags into the sidecar beside it. After a failed read nothing is touched.
 
     A `VidtagError` or `OSError` concerns this one file, which is then left as it was.

@@ -23,7 +23,7 @@ class Timecode:
     """Drop-frame counting skips this many numbers at the start of nine minutes in ten."""
 
     @classmethod
-    def parse(cls, text: str, rate: Fraction) -> "Timecode":
+    def parse(cls, text: str, rate: Fraction) -> Timecode:
         """`01:00:00:00`, or `01:00:00;00` for drop-frame. Anything else is midnight."""
         timebase = max(1, round(rate))
         found = re.fullmatch(r"(\d\d):(\d\d):(\d\d)([:;])(\d{1,3})", text)
@@ -35,7 +35,7 @@ class Timecode:
         number = (minutes * 60 + int(found[3])) * timebase + int(found[5])
         return cls(number - dropped * (minutes - minutes // 10), timebase, dropped)
 
-    def __add__(self, frames: int) -> "Timecode":
+    def __add__(self, frames: int) -> Timecode:
         return Timecode(self.frame + frames, self.timebase, self.dropped)
 
     def __str__(self) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from vidtag.bags import Bag
 from vidtag.errors import VideoError, VidtagError
@@ -26,7 +25,6 @@ from vidtag.shots.locate import rough_edges
 from vidtag.stamps import Stamp, stamp
 from vidtag.store import KEYFRAMES, Key
 
-T = TypeVar("T")
 Edges = Callable[[Bag], Iterable[float]]
 Outcome = tuple[Stamp | None, Bag]
 """A bag, after the state of the file that it was made from."""
@@ -163,7 +161,7 @@ class BagMaker:
         return bag
 
 
-def settle(future: Future[T], work: Callable[[], T]) -> None:
+def settle[T](future: Future[T], work: Callable[[], T]) -> None:
     """As an executor does, whose threads would keep the program from ending."""
     try:
         future.set_result(work())

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 from vidtag.bags import Bag
@@ -63,8 +64,7 @@ class _Batch:
         self._unread = deque(index for index in range(len(self._paths)) if index not in stored)
         self._unfinished = {index: self._size(index) for index in self._unread}
         with self._stack:
-            for start in range(0, len(self._paths), _LOADED_AT_ONCE):
-                chunk = range(start, min(start + _LOADED_AT_ONCE, len(self._paths)))
+            for chunk in batched(range(len(self._paths)), _LOADED_AT_ONCE, strict=False):
                 ready = self._load({index: stored[index] for index in chunk if index in stored})
                 for index in chunk:
                     if self._unread and (self._progress or index not in ready):

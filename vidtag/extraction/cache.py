@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, batched, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,7 @@ class Cache:
         """Whether each video has all of its entries. They are not read, so one may yet be damaged."""
         names = [KEYFRAMES, *self._wanted]
         found = self.store.has([self._key(digest or "", name) for digest in digests for name in names])
-        return [all(found[start : start + len(names)]) for start in range(0, len(found), len(names))]
+        return list(map(all, batched(found, len(names), strict=True)))
 
     def get(self, digests: Sequence[str | None]) -> list[Held | None]:
         names = [KEYFRAMES, EDGES, *self._wanted]
@@ -171,8 +171,8 @@ def digests(paths: Sequence[Path], resources: Resources) -> list[str | None]:
 def stored(paths: Sequence[Path], features: FeatureSet) -> list[Bag | None]:
     """The bags that can be had without opening a video, and None for the rest."""
     cache, bags = Cache(Recipe(features)), []
-    for start in range(0, len(paths), _BATCH):
-        stamps = [stamp_of(path) for path in paths[start : start + _BATCH]]
+    for batch in batched(paths, _BATCH, strict=False):
+        stamps = list(map(stamp_of, batch))
         found = cache.get(remembered_digests(cache.store, stamps))
         bags += [held.bag if held and not held.missing else None for held in found]
     return [replace(bag, located={}) if bag and bag.located else bag for bag in bags]

@@ -67,7 +67,7 @@ class ClusterWorkers:
                 return future.result()
             except self._dask.KilledWorker:
                 continue
-            except (VidtagError, PermissionError, FileNotFoundError):
+            except VidtagError, PermissionError, FileNotFoundError:
                 raise
             except BaseException as error:
                 raise VidtagError(

@@ -60,7 +60,7 @@ def explained() -> Iterator[None]:
     """Whatever one strange file provokes becomes its error, and the batch goes on."""
     try:
         yield
-    except (VidtagError, MemoryError):
+    except VidtagError, MemoryError:
         raise
     except Exception as error:
         no_threads = isinstance(error, av.FFmpegError) and error.errno == errno.EAGAIN

@@ -66,7 +66,7 @@ class FeatureSet:
         """The tracks whose vectors can be compared with the texts of `words`."""
         return tuple(name for name, encoder in self.encoders.items() if encoder == self.words)
 
-    def only(self, names: Iterable[str]) -> "FeatureSet":
+    def only(self, names: Iterable[str]) -> FeatureSet:
         kept = set(names)
         return replace(
             self,
@@ -74,7 +74,7 @@ class FeatureSet:
             encoders={name: encoder for name, encoder in self.encoders.items() if name in kept},
         )
 
-    def prepare(self, has_sound: Callable[[], bool] = lambda: True) -> "FeatureSet":
+    def prepare(self, has_sound: Callable[[], bool] = lambda: True) -> FeatureSet:
         """Download, convert or repair the encoders, which may take minutes. Return what can be computed.
 
         `has_sound` is asked only when the sound encoder would have to be fetched.

@@ -45,7 +45,7 @@ def embed(
 ) -> Iterator[Embedding]:
     """Describe videos and folders on all cores, and yield the results in order."""
     found, resources = find_videos(paths), Resources(**options)
-    return map(_embedding, found, extract(found, choose(features, resources.weights), resources))
+    return map(_embedding, found, extract(found, choose(features, resources.weights), resources), strict=True)
 
 
 def _embedding(path: Path, bag: Bag) -> Embedding:

@@ -73,7 +73,7 @@ def _results(
         images: Sequence[str | None] = [None] * len(bag.keyframes.times)
         if folder:
             images = _save(bag, folder, _unused_stem(path, stems), working)
-        keyframes = list(map(Keyframe, bag.keyframes.times.tolist(), images))
+        keyframes = list(map(Keyframe, bag.keyframes.times.tolist(), images, strict=True))
         edges = [0.0, *bag.cuts.tolist(), bag.duration]
         firsts = [0, *np.searchsorted(bag.keyframes.times, bag.cuts), len(keyframes)]
         shots = [

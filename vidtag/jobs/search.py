@@ -18,6 +18,7 @@ from vidtag.errors import VidtagError
 from vidtag.extraction.batch import extract
 from vidtag.extraction.settings import ResourceOptions, Resources
 from vidtag.features import FeatureSet, for_words
+from vidtag.files import exists
 from vidtag.results import Segment, TaggedVideo, TagResult
 from vidtag.scan import VIDEO_EXTENSIONS, Paths, extension, find_videos
 from vidtag.scoring import sigmoid
@@ -230,7 +231,7 @@ def _embeddings(path: Path, features: FeatureSet, resources: Resources) -> np.nd
     import cv2
 
     assert features.words
-    if not path.is_file():
+    if not (exists(path) and path.is_file()):
         raise VidtagError(f"There is no file {str(path)!r}. Give --like a picture or a video.")
     if extension(path.name) in VIDEO_EXTENSIONS:
         (bag,) = extract([path], features.only([features.words.name]), resources)

@@ -126,7 +126,7 @@ def read_info_files(videos: Sequence[Path], other_files: Sequence[str]) -> Label
             tags = (*_texts(info.get("tags")), *_texts(info.get("categories")))
             channels = _texts(info.get("channel_id")) + _texts(info.get("uploader_id"))
             statements.append(Statement(video, tags, group=next(iter(channels), None)))
-        except (VidtagError, ValueError, RecursionError, AttributeError):
+        except VidtagError, ValueError, RecursionError, AttributeError:
             damaged.append(path)
     _left_out(damaged, "a damaged info file", logging.WARNING)
     _left_out([video for video in videos if video not in infos], "having no info file")

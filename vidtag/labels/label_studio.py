@@ -70,7 +70,7 @@ def annotations(cell: str) -> list[Annotation] | None:
             return [Annotation([_literal(item).strip() for item in _QUOTED.findall(inside[1])])]
         value = _literal(cell)
         return [each for item in (value if isinstance(value, list) else [value]) for each in _region(item)]
-    except (SyntaxError, ValueError, TypeError, LookupError, AttributeError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, LookupError, AttributeError, RecursionError, MemoryError:
         return None
 
 

@@ -147,7 +147,7 @@ class VideoIndex:
     def _on_disk(self, name: str) -> list[Path]:
         """The file of this name, even if the scan passed it over. Its path starts at a root if it can."""
         for base in self._bases:
-            if os.path.isfile(path := os.path.join(base, name)):  # noqa: PTH113, PTH118 (these never raise)
+            if os.path.isfile(path := os.path.join(base, name)):  # noqa: PTH113, PTH118
                 real = Path(path).parent.resolve() / Path(path).name
                 inside = [root for root in self.roots or [Path()] if real.is_relative_to(root.resolve())]
                 return [inside[0] / real.relative_to(inside[0].resolve()) if inside else real]

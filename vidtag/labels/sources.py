@@ -28,7 +28,7 @@ def sort_sources(paths: Iterable[str | os.PathLike]) -> tuple[list[Path], list[P
 def paths_and_tables(videos: Source, tags: Source | None) -> tuple[list[Path], list[Any]]:
     """The paths to search for videos, and the tables: paths, dicts and DataFrames."""
     given, tables = _items(videos), [] if tags is None else _items(tags)
-    if len(given) == len(tables) > 1 and all(map(_is_tags_of, given, tables)):
+    if len(given) == len(tables) > 1 and all(map(_is_tags_of, given, tables, strict=True)):
         given, tables = [], [dict(zip(given, tables, strict=True))]
     for item in given + tables:
         if not _is_source(item):
@@ -50,9 +50,9 @@ def _items(source: Any) -> list[Any]:
 
 def _is_tag_file(path: Path) -> bool:
     """Any file that is not named as a video; a missing one only if it is named as a table."""
-    if looks_like_video(path.name) or os.path.isdir(path):  # noqa: PTH112 (unlike Path's, these never raise)
+    if looks_like_video(path.name) or path.is_dir():
         return False
-    return extension(path.name) in {*TABLE_EXTENSIONS, ".json", ".txt"} or os.path.exists(path)  # noqa: PTH110
+    return extension(path.name) in {*TABLE_EXTENSIONS, ".json", ".txt"} or path.exists()
 
 
 def _is_tags_of(video: Any, item: Any) -> bool:

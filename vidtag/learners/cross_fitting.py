@@ -36,7 +36,7 @@ class TrainingSet:
     def sizes(self) -> np.ndarray:
         return np.array([len(bag) for bag in self.bags])
 
-    def subset(self, rows: np.ndarray) -> "TrainingSet":
+    def subset(self, rows: np.ndarray) -> TrainingSet:
         return TrainingSet([self.bags[i] for i in rows], self.Y[rows], self.groups[rows])
 
 

@@ -89,7 +89,7 @@ def decode_sound(
         frame.pts = None
         try:
             resample(frame)
-        except (av.FFmpegError, ValueError):  # damage can claim any channels at all
+        except av.FFmpegError, ValueError:  # damage can claim any channels at all
             resampler = input_format = None
         end += frame.samples / frame.sample_rate
 

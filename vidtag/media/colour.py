@@ -73,7 +73,7 @@ class Converter:
             )
         if own_matrix:
             centred = np.c_[_FROM_PLANES[matrix], _FROM_PLANES[matrix] @ [0, -32768, -32768]]
-            pixels = cv2.transform(pixels, centred)
+            pixels = cv2.transform(pixels, centred.astype(float))
         if is_hdr:
             return _tone_map(pixels, transfer, _FROM_LMS.get(matrix))
         return (pixels >> 8).astype(np.uint8) if own_matrix else pixels

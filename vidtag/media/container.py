@@ -30,9 +30,7 @@ _FORMATS = (
     "ivr,jpeg_pipe,live_flv,lxf,m4v,matroska,mjpeg,mlv,mov,mpeg,mpegts,mpegvideo,mpjpeg,mtv,mxf,mxg,nsv,"
     "nut,nuv,obu,ogg,r3d,rm,ser,smk,swf,ty,vc1,vivo,vvc,wtv,yuv4mpegpipe,aac,flac,mp3,wav"
 )
-# PyAV 18 fails on titles that are not UTF-8 unless told not to; PyAV 19 has no such argument.
-_LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-# Options meant for MP4 go unused by other formats, which PyAV 19 would report for every file.
+# Options meant for MP4 go unused by other formats, which PyAV would report for every file.
 warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
 _files: dict[int, BinaryIO] = {}  # by the id of their container, which PyAV does not let hold one
@@ -64,7 +62,6 @@ def open_video(path: Path, **demuxer_options: str) -> Iterator[tuple[InputContai
                     **demuxer_options,
                 },
                 options={"max_pixels": str(MAX_PIXELS)},
-                **_LENIENT,
             )
         except (av.FFmpegError, OSError) as error:
             raise_if_machine_fault(error)

@@ -45,7 +45,7 @@ class Looks:
     shape: tuple[int, int]
 
     @classmethod
-    def of(cls, *sketches: np.ndarray) -> "Looks":
+    def of(cls, *sketches: np.ndarray) -> Looks:
         colour = np.array([cv2.mean(sketch)[:3] for sketch in sketches], np.float32) + _BLACK
         contrast = np.array([cv2.meanStdDev(s[inside_bars(s)])[1].mean() for s in sketches], np.float32)
         detail = np.stack([s - cv2.boxFilter(s, cv2.CV_32F, _SURROUND) for s in sketches])
@@ -53,7 +53,7 @@ class Looks:
         brightness = colour.mean(axis=1)
         return cls(detail / brightness[:, None, None], colour, contrast / brightness, sketches[0].shape[:2])
 
-    def __getitem__(self, rows: np.ndarray | list[int] | slice) -> "Looks":
+    def __getitem__(self, rows: np.ndarray | list[int] | slice) -> Looks:
         return Looks(self.detail[rows], self.colour[rows], self.contrast[rows], self.shape)
 
     def noise(self) -> np.ndarray:

@@ -81,7 +81,7 @@ def choose_keyframes(
             chosen[run], at_rest[run] = chosen[beside[0]], True
         else:
             follow(run, np.sqrt(foreground[run] / foreground[run].max()))
-    return Choice(chosen, at_rest, float(seconds[1:] @ is_steady(steps)) + seconds[0] * at_rest[0])
+    return Choice(chosen, at_rest, float(np.dot(seconds[1:], is_steady(steps))) + seconds[0] * at_rest[0])
 
 
 def _pictures_at_rest(
@@ -116,7 +116,7 @@ def _pictures_at_rest(
     sharpness = np.array([sample.sharpness for sample in samples])
     while (left := np.flatnonzero(rests & (foreground >= sensitivity.cells))).size:
         detail = looks.detail[left].reshape(len(left), -1)[:, ::5]
-        typical = left[np.argmin(np.abs(detail - np.sort(detail, axis=0)[len(left) // 2]).sum(axis=1))]
+        typical = int(left[np.argmin(np.abs(detail - np.sort(detail, axis=0)[len(left) // 2]).sum(axis=1))])
         alike = left[changed_cells(looks[[typical]], looks[left], noise, sensitivity) == 0]
         sharpest = int(alike[np.argmax(sharpness[alike])])
         add(sharpest, looks[[sharpest]])

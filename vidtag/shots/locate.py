@@ -38,7 +38,7 @@ def locate(
     return located
 
 
-def _edge_among(samples: Sequence["Sample"], rough: float) -> int | None:
+def _edge_among(samples: Sequence[Sample], rough: float) -> int | None:
     """The first sample after a cut, or else after the change from a picture at rest or to one."""
     from vidtag.shots.boundaries import find_boundaries
     from vidtag.shots.change import Looks, Sensitivity, changed_cells

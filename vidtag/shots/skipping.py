@@ -87,14 +87,14 @@ class CutJudge:
             return None
         return self._judge(hop)
 
-    def for_halves(self, hop: Hop, middle: Sample | None) -> "CutJudge":
+    def for_halves(self, hop: Hop, middle: Sample | None) -> CutJudge:
         """A cut changes only one half of a hop. What changes both is motion."""
         if not (hop.first and middle and hop.last) or hop.change > UNRELATED:
             return self
         motion = min(difference(middle.sketch, end.sketch) for end in (hop.first, hop.last))
         return replace(self, alike=max(self.alike, min(1.35 * motion, UNRELATED)))
 
-    def for_rest(self, hop: Hop) -> "CutJudge":
+    def for_rest(self, hop: Hop) -> CutJudge:
         """For the rest of an opened hop: what was decoded must account for a good part of the change."""
         return replace(self, alike=min(self.alike, max(ALIKE, 0.7 * hop.change)))
 

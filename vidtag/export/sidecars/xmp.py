@@ -69,7 +69,7 @@ def write(tagged: TaggedVideo) -> None:
             sidecars.save(short_path, short_content, short.to_bytes(), like=video)
 
 
-def _merge(packet: "_Packet", tagged: TaggedVideo, hidden: list[str], deleted: list[str]) -> None:
+def _merge(packet: _Packet, tagged: TaggedVideo, hidden: list[str], deleted: list[str]) -> None:
     """Bring in the keywords that this sidecar would hide, and then the result."""
     record = packet.record()
     for tag in deleted:

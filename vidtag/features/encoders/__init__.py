@@ -42,13 +42,13 @@ class Encoder:
     """ONNX Runtime's execution provider."""
 
     @classmethod
-    def in_folder(cls, name: str, weights: Path) -> "Encoder | None":
+    def in_folder(cls, name: str, weights: Path) -> Encoder | None:
         """The encoder of this kind that a folder holds, if any."""
         files = sources.in_folder(PUBLISHED[name], weights)
         return cls(name, sources.remembered_digest(files), weights) if files else None
 
     @classmethod
-    def usual(cls, name: str) -> "Encoder":
+    def usual(cls, name: str) -> Encoder:
         """The published weights or, if only the user's own have been converted here, the latest of those."""
         published = cls(name, PUBLISHED[name].digest)
         own = list(converted.root().glob(f"{cls(name, '*').fingerprint}/{converted.CHECKSUMS}"))
@@ -97,7 +97,7 @@ class Encoder:
         if not converted.is_intact(self.folder, parts or (self.published.medium,)):
             converted.convert(self.published, self._source_files, self.folder)
 
-    def session(self, part: str = "image") -> "InferenceSession":
+    def session(self, part: str = "image") -> InferenceSession:
         """One of the encoder's graphs, which stays loaded in this process."""
         with _loading:
             return _session(self, part, self.folder)
@@ -168,7 +168,7 @@ def weights_folder(named: str | os.PathLike | None) -> Path | None:
 
 
 @lru_cache(maxsize=8)
-def _session(encoder: Encoder, part: str, folder: Path) -> "InferenceSession":
+def _session(encoder: Encoder, part: str, folder: Path) -> InferenceSession:
     encoder.prepare(part)
     return converted.open_graph(folder / f"{part}.onnx", encoder.provider)
 

@@ -128,7 +128,7 @@ def _siglip_pool(net: Transformer, tensors: Checkpoint, x: str, patches: Patches
     op, head, norm = net.op, "vision_model.head", tensors.affine("vision_model.post_layernorm")
     weights = tensors[f"{head}.attention.in_proj_weight"].reshape(3, net.width, net.width)
     biases = tensors[f"{head}.attention.in_proj_bias"].reshape(3, net.width)
-    query, key, value = map(Affine, weights, biases)
+    query, key, value = map(Affine, weights, biases, strict=True)
     key, value = net.reading(norm, key), net.reading(norm, value)
     probe = (query.weight @ tensors[f"{head}.probe"].ravel() + query.bias) / math.sqrt(HEAD)
     directions = (probe[:, None] * key.weight).reshape(net.heads, HEAD, net.width).sum(axis=1)

@@ -32,7 +32,7 @@ def root() -> Path:
 
 
 def is_complete(folder: Path) -> bool:
-    return os.path.exists(folder / CHECKSUMS)  # noqa: PTH110 - Path.exists raises where it may not look
+    return (folder / CHECKSUMS).exists()
 
 
 def is_intact(folder: Path, prefixes: tuple[str, ...] = ("",)) -> bool:
@@ -43,7 +43,7 @@ def is_intact(folder: Path, prefixes: tuple[str, ...] = ("",)) -> bool:
         return bool(files) and all(
             _checksum(folder / file, stamp([folder / file])) == checksums[file] for file in files
         )
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False
 
 
@@ -93,7 +93,7 @@ def _write(published: Published, files: list[Path], folder: Path) -> None:
         draft.write_text(json.dumps(checksums))
 
 
-def open_graph(path: Path, provider: str = CPU) -> "InferenceSession":
+def open_graph(path: Path, provider: str = CPU) -> InferenceSession:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or ONNX Runtime reports to Microsoft, from its import on
     try:
         import onnxruntime

@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 LAYOUTS = ("", "*/", "snapshots/*/", "*/snapshots/*/")
 BUSY = {408, 429, 500, 502, 503, 504}  # HTTP statuses
 RETRY_SECONDS: tuple[float, ...] = (1, 2, 4, 8, 16, 32)
+LONGEST_WAIT_SECONDS = 86_400
+"""A mirror's users may set a timeout of years, which overflows in the hub's HTTP client."""
 
 
 def digest(files: Sequence[Path]) -> str:
@@ -46,7 +48,7 @@ def remembered_digest(files: Sequence[Path]) -> str:
 
 def in_folder(encoder: Published, folder: Path) -> list[Path]:
     """Return the encoder's files in or below `folder`, or none. It is recognised by their content."""
-    if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises where it may not look
+    if not folder.is_dir():
         raise unusable(encoder, f"There is no weights folder '{folder}'.")
     for layout in LAYOUTS:
         found = [path for path in sorted(folder.glob(layout + encoder.files[0])) if _holds(path, encoder)]
@@ -84,15 +86,16 @@ def download(encoder: Published) -> list[Path]:
 
 def _fetch(encoder: Published) -> list:
     """A busy server is asked again. A missing one is not, so that offline the error comes at once."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
+    timeout = constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_SECONDS)
     url, waits = (
         hf_hub_url(encoder.repository, encoder.files[0], revision=encoder.revision),
         iter(RETRY_SECONDS),
     )
     while True:
         try:
-            get_hf_file_metadata(url)  # unlike the download, this does not wait for a network
+            get_hf_file_metadata(url, timeout=timeout)  # unlike the download, it waits for no network
             return [
                 hf_hub_download(encoder.repository, name, revision=encoder.revision) for name in encoder.files
             ]
@@ -142,7 +145,7 @@ def _holds(path: Path, encoder: Published) -> bool:
         with safe_open(path, "numpy") as tensors:
             if tensors.get_slice(encoder.marker).get_shape()[-1] != encoder.channels:
                 return False
-    except (SafetensorError, OSError):
+    except SafetensorError, OSError:
         return False
     return (
         encoder.words is None or _tokenizer_type(path.with_name(encoder.files[1])) == encoder.words.tokenizer

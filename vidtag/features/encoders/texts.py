@@ -47,7 +47,7 @@ def embed_bpe(texts: Sequence[str], folder: Path, session: Sessions) -> np.ndarr
 
 
 def _on_threads(embed: Callable[[Any], np.ndarray], batches: Iterable) -> np.ndarray:
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(8, os.process_cpu_count() or 1)) as pool:
         return np.vstack(list(pool.map(embed, batches)))
 
 
