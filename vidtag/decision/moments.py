@@ -82,7 +82,9 @@ def resample(values: np.ndarray, timeline: Timeline, onto: Timeline) -> np.ndarr
     np.add.at(steps, first, counted)
     np.subtract.at(steps, past, counted)
     sums = steps[:-1].cumsum(axis=0)
-    return (sums[:, :-1] / np.where(sums[:, -1:] > 0, sums[:, -1:], np.nan)).astype(np.float32)
+    totals, counts = sums[:, :-1], sums[:, -1:]
+    counts = np.where(counts > 0, counts, np.nan)
+    return (totals / counts).astype(np.float32)
 
 
 def excerpt(tracks: Tracks, start: float, end: float) -> dict[str, Track]:

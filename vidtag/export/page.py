@@ -135,7 +135,8 @@ def _keyframes(video: TaggedVideo, usual: int, columns: list[int]) -> list[int]:
     best = video.keyframe_scores[:, columns[: len(video.result.tags) + 1]].argmax(axis=0).tolist()
     picked = list(dict.fromkeys(best))[:count]
     while len(picked) < count:
-        picked.append(int(np.abs(times[:, None] - times[picked]).min(axis=1).argmax()))
+        gaps = times[:, None] - times[picked]
+        picked.append(int(abs(gaps).min(axis=1).argmax()))
     return sorted(picked)
 
 

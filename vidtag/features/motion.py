@@ -63,8 +63,9 @@ def describe_window(times: np.ndarray, frames: np.ndarray) -> dict[str, np.ndarr
         height, width
     )
     camera, flow = _split_camera(flow.reshape(steps, -1, 2), x, y)
-    visible, speed = visible.reshape(steps, -1), np.hypot(flow[..., 0], flow[..., 1])
-    direction = _soft_bins(np.arctan2(np.abs(flow[..., 0]), -flow[..., 1]), _DIRECTIONS)
+    across, down = flow[..., 0], flow[..., 1]
+    visible, speed = visible.reshape(steps, -1), np.hypot(across, down)
+    direction = _soft_bins(np.arctan2(abs(across), -down), _DIRECTIONS)
 
     # The subject is what changes visibly and moves faster than most of the picture.
     activity = visible * np.maximum(speed - 2 * np.median(speed, axis=1, keepdims=True), 0)

@@ -52,7 +52,8 @@ def describe_trajectory(seen: Sequence[tuple[float, Subject]]) -> np.ndarray | N
     velocity, size = _slope(np.array(times), centroids), np.median(sizes)
     speed = np.linalg.norm(velocity) + STILL
     swerve = np.median(np.linalg.norm(velocities - velocity, axis=1)) / size
-    aspects = np.log(spreads[:, 0] / spreads[:, 1])
+    widths, heights = spreads.T
+    aspects = np.log(widths / heights)
     flutter = np.median(np.abs(np.diff([np.log(strengths), aspects])), axis=1)
     return np.r_[
         np.log([size, speed, speed / size]),

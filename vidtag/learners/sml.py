@@ -59,7 +59,8 @@ def weighted_edges(frames: np.ndarray, labels: np.ndarray, rng: np.random.Genera
         np.arange(len(frames)).repeat(PARTNERS),
         rng.integers(len(frames), size=PARTNERS * len(frames)),
     )
-    differ = (np.abs(labels[one] - labels[other]) == 1).any(axis=1)
+    gaps = labels[one] - labels[other]
+    differ = (abs(gaps) == 1).any(axis=1)
     return np.vstack(
         [local * np.exp(-lengths / (lengths.mean() or 1)), (frames[one] - frames[other])[differ]]
     )

@@ -114,7 +114,9 @@ def _tone_map(signal: np.ndarray, transfer: int, from_lms: np.ndarray | None) ->
     if transfer == HLG:  # the system gamma of a 1000-nit display
         light *= (light @ _LUMINANCE)[..., None] ** 0.2 * (1000 / _WHITE_NITS)
     light = np.maximum(cv2.transform(light, _BT2020_TO_BT709), 0)
-    peak = np.maximum(np.maximum(light[..., 0], light[..., 1]), np.maximum(light[..., 2], _KNEE))
+    red, green, blue = light[..., 0], light[..., 1], light[..., 2]
+    peak = np.maximum(red, green)
+    peak = np.maximum(peak, blue).clip(_KNEE)
     over = (peak - _KNEE) / (1 - _KNEE)
     light *= ((_KNEE + (1 - _KNEE) * over / (1 + over)) / peak)[..., None]
     return (255 * light ** (1 / 2.4) + 0.5).astype(np.uint8)

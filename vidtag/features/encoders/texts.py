@@ -108,7 +108,8 @@ def save_word_vectors(parts: Iterable[np.ndarray], folder: Path) -> None:
         for vectors in parts:
             rows = np.empty(len(vectors), _row_type(vectors.shape[1]))
             rows["step"] = np.abs(vectors).max(axis=1).clip(1e-12) / 127
-            rows["values"] = np.rint(vectors / rows["step"][:, None])
+            steps = rows["step"][:, None]
+            rows["values"] = np.rint(vectors / steps)
             rows["checksum"] = _checksums(rows)
             rows.tofile(file)
 
