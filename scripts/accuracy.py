@@ -126,7 +126,8 @@ def probe(splits: Sequence[Split]) -> float:
         return normalize([bag.tracks[name].vectors.mean(axis=0, dtype=float) for bag in videos.bags])
 
     fits = [
-        (LogisticRegression(C=10).fit(means(train), train.Y.argmax(axis=1)), test) for train, test in splits
+        (LogisticRegression(alpha=0.1).fit(means(train), train.Y.argmax(axis=1)), test)
+        for train, test in splits
     ]
     scores = np.vstack([regression.decision_function(means(test)) for regression, test in fits])
     return average_precision_score(np.vstack([test.Y for _, test in splits]), scores)

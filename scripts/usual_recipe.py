@@ -46,7 +46,7 @@ def probe():
     from sklearn.linear_model import LogisticRegression
     from sklearn.multiclass import OneVsRestClassifier
 
-    return OneVsRestClassifier(LogisticRegression(C=10, max_iter=1000))
+    return OneVsRestClassifier(LogisticRegression(alpha=0.1, max_iter=1000))
 
 
 def train(videos: str, table: str, model: str) -> None:
