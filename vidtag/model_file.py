@@ -28,7 +28,7 @@ def write(path: Path, facts: Mapping[str, Any], arrays: dict[str, np.ndarray]) -
 def check_target(path: Path) -> None:
     """Refuse to save over anything but a model, or where nothing can be written."""
     files.check_output(path)
-    if path.exists() and path.stat().st_size and path.suffix != ".vidtag" and not _starts_as_model(path):
+    if files.exists(path) and path.stat().st_size and path.suffix != ".vidtag" and not _starts_as_model(path):
         raise VidtagError(f"{str(path)!r} exists and is not a vidtag model. Save under another name.")
 
 

@@ -12,7 +12,7 @@ from vidtag.bags import Bag
 from vidtag.extraction.cache import Cache
 from vidtag.extraction.settings import Recipe
 from vidtag.features import CLASSIC, FeatureSet, choose
-from vidtag.files import reserve_kept_name
+from vidtag.files import exists, reserve_kept_name
 from vidtag.labels import LabelledVideo, TimeRange
 from vidtag.model import Model, load
 from vidtag.stamps import hash_files
@@ -31,7 +31,7 @@ class ModelKeeper:
         self.path = path
         self.target = path
         """Where the app's model is saved: `path`, unless the person's model has to stay."""
-        self.found = load(path) if path.exists() and path.stat().st_size else None
+        self.found = load(path) if exists(path) and path.stat().st_size else None
         """The model that was there at the start."""
         self.spec: str | None = None
         """The features, as `--features` names them. None for the default ones."""
@@ -105,12 +105,12 @@ class ModelKeeper:
         return [tag for tag in self._labelling.said.tags.values() if tag.inherits]
 
     def _is_theirs(self, path: Path) -> bool:
-        return path.exists() and hash_files([path]) not in self._labelling.history.models
+        return exists(path) and hash_files([path]) not in self._labelling.history.models
 
 
 def _videos_of(path: Path) -> set[str]:
     """The digests of the videos that the model in this file was trained on."""
-    if not path.exists() or not path.stat().st_size:
+    if not exists(path) or not path.stat().st_size:
         return set()
     _, facts, _ = model_file.read(path)
     return set(facts["trained_on"])
