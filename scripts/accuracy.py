@@ -29,7 +29,7 @@ from vidtag.extraction.batch import extract
 from vidtag.extraction.settings import Resources
 from vidtag.jobs.dataset import Dataset, gather
 from vidtag.jobs.train import fit
-from vidtag.labels import read_labels
+from vidtag.labels import LabelledVideo, read_labels
 from vidtag.measures import measures
 from vidtag.model import Model, from_words
 
@@ -37,6 +37,8 @@ SETS = ("kinetics", "msrvtt", "ucf", "actions", "sounds", "sky")
 EXAMPLES = (1, 2, 5, 10, 15)
 DRAWS = 5
 TRIPLES = 200
+EXCERPTS = ((0, 4), (2, 4), (0, 3), (2, 5), (0, 6))
+"""Ways to cut the videos of fixed: the first excerpt's start and their length, in seconds."""
 NO_SPORT = ("beauty_fashion", "food_drink", "howto", "movie_comedy", "music", "news_events_politics")
 """Categories of msrvtt that stand in for footage with none of ucf's tags."""
 BROADER = {
@@ -300,7 +302,19 @@ class Tables:
             for name in ("msrvtt", "ucf")
         }
         columns["ucf"] |= self.joined("ucf", one_tenth(self.splits("ucf")[0][1], self.filler()), "A tenth")
+        for name, figures in columns.items():
+            figures["One clip: share of it that its tag covers"] = self.covered(name)
         print_table("", columns)
+
+    def covered(self, name: str) -> float:
+        """Of the test clips that get their tag."""
+        ((model, test),) = self.models(name)
+        shares = [
+            sum(each.end - each.start for each in result.segments if each.tag == tag) / result.duration
+            for result, y in zip(model.tag_all(test.paths), test.Y, strict=True)
+            if (tag := test.tags[y.argmax()]) in result.tags
+        ]
+        return np.mean(shares)
 
     def joined(self, name: str, films: list[list[Path]], title: str) -> dict[str, float]:
         """A tag is right if its best moment is inside a clip that has it."""
@@ -329,37 +343,37 @@ class Tables:
         }
 
     def visits(self) -> None:
-        """Excerpts of 4 s are tagged if they show a visitor for a second, and untagged if they show none."""
         folder = self.data / "fixed"
-        videos, excerpts = read_labels(folder, folder / "visits.csv").videos, {}
-        for video in videos:
-            for start in range(0, int(duration_of(video.path)) - 3, 4):
-                seen = sum(max(0, min(each.end, start + 4) - max(each.start, start)) for each in video.ranges)
-                if not 0 < seen < 1:
-                    path = self.video(f"{video.path.stem}-{start}", [video.path], part=(start, start + 4))
-                    excerpts[path] = video.tags if seen else []
+        videos = read_labels(folder, folder / "visits.csv").videos
+        cuts = [self.excerpts(videos, *cut) for cut in EXCERPTS]
         models = {
-            "Trained on excerpts": vidtag.train(excerpts),
-            "On the tagged ones alone": vidtag.train({path: tags for path, tags in excerpts.items() if tags}),
-            "`--tags person,car`": from_words("person,car"),
+            "Trained on excerpts": map(vidtag.train, cuts),
+            "On the tagged ones alone": (
+                vidtag.train({path: tags for path, tags in cut.items() if tags}) for cut in cuts
+            ),
+            "`--tags person,car`": [from_words("person,car")],
         }
-        columns = {}
-        for title, model in models.items():
-            separate, extra, overlaps = 0, 0, []
-            for video in videos:
-                segments = model.tag(video.path).segments
-                found = np.array([(s.start, s.end) for s in segments if s.tag in video.tags]).reshape(-1, 2)
-                truth = np.array([(each.start, each.end) for each in video.ranges])
-                meets = (found[:, :1] < truth[:, 1]) & (truth[:, 0] < found[:, 1:])
-                separate += meets[meets.sum(axis=1) == 1].any(axis=0).sum()
-                extra += max(0, len(segments) - len(truth))
-                overlaps.append(overlap(found, truth))
+        columns, count = {}, sum(len(video.ranges) for video in videos)
+        for title, each in models.items():
+            separate, extra, overlaps = zip(*(found_visits(model, videos) for model in each), strict=True)
             columns[title] = {
-                "Visits found apart from the others": f"{separate} of {sum(len(v.ranges) for v in videos)}",
-                "Ranges more than there are visits": extra,
-                "Overlap in time (IoU)": np.mean(overlaps),
+                "Visits found apart from the others": f"{min(separate)} of {count}",
+                "Ranges more than there are visits": max(extra),
+                "Overlap in time (IoU)": min(overlaps),
             }
-        print_table("fixed", columns)
+        print_table("fixed, at worst", columns)
+
+    def excerpts(self, videos: Sequence[LabelledVideo], first: int, length: int) -> dict[Path, Sequence[str]]:
+        """They are tagged if they show a visitor for a second, and untagged if they show none."""
+        excerpts = {}
+        for video in videos:
+            for start in range(first, int(duration_of(video.path)) - length + 1, length):
+                end = start + length
+                seen = sum(max(0, min(each.end, end) - max(each.start, start)) for each in video.ranges)
+                if not 0 < seen < 1:
+                    path = self.video(f"{video.path.stem}-{start}-{length}", [video.path], part=(start, end))
+                    excerpts[path] = video.tags if seen else []
+        return excerpts
 
     def looks(self) -> None:
         """Give one video of each category a colour cast and one grain, under names that say nothing."""
@@ -401,6 +415,20 @@ class Tables:
 def broadened(videos: Dataset, broader: Mapping[str, Sequence[str]]) -> Dataset:
     members = [[any(part in tag for part in parts) for parts in broader.values()] for tag in videos.tags]
     return labelled(videos, [*videos.tags, *broader], np.hstack([videos.Y, videos.Y @ np.array(members)]))
+
+
+def found_visits(model: Model, videos: Sequence[LabelledVideo]) -> tuple[int, int, float]:
+    """How many visits have a range of their own, how many ranges are too many, and the mean overlap."""
+    separate, extra, overlaps = 0, 0, []
+    for video in videos:
+        segments = model.tag(video.path).segments
+        found = np.array([(s.start, s.end) for s in segments if s.tag in video.tags]).reshape(-1, 2)
+        truth = np.array([(each.start, each.end) for each in video.ranges])
+        meets = (found[:, :1] < truth[:, 1]) & (truth[:, 0] < found[:, 1:])
+        separate += meets[meets.sum(axis=1) == 1].any(axis=0).sum()
+        extra += max(0, len(segments) - len(truth))
+        overlaps.append(overlap(found, truth))
+    return separate, extra, np.mean(overlaps)
 
 
 def overlap(found: Sequence, truth: Sequence) -> float:

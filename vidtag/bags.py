@@ -60,5 +60,7 @@ class Bag:
     """(k, 2) stretches that were not decoded. Each holds an edge between spans, whose time is thus rough."""
     steady: bool = False
     """The camera stands still for most of the video."""
+    at_rest: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+    """For each span of the keyframes, whether nothing moves in most of it."""
     located: Mapping[float, float] = field(default_factory=dict)
     """From the rough time of each edge that was asked for to its exact time."""

@@ -15,6 +15,7 @@ from vidtag.cells import split_tags
 from vidtag.decision import words
 from vidtag.decision.moments import View, moment_at, moments_of
 from vidtag.decision.predictor import Linear, Predictor, Source, Stack
+from vidtag.decision.scene import moments_at_rest
 from vidtag.errors import VidtagError
 from vidtag.extraction.batch import extract
 from vidtag.extraction.settings import ResourceOptions, Resources
@@ -40,6 +41,8 @@ class Prediction:
     keyframes: np.ndarray
     """(keyframes, tags) probabilities."""
     over_time: ScoresOverTime
+    at_rest: np.ndarray
+    """(moments,) bool."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +100,7 @@ class Model:
         scores = dict(zip(self.tags, map(rounded, found.scores.tolist()), strict=True))
         guesses = [self.tags[column] for column in np.flatnonzero(found.chosen)]
         tags, segments = tags_and_segments(
-            scores, guesses, found.over_time, self.thresholds, said, self.blank, bag.steady
+            scores, guesses, found.over_time, self.thresholds, said, self.blank, found.at_rest
         )
         labels = labels_of(said, self.tags, tags)
         result = TagResult(
@@ -127,7 +130,8 @@ class Model:
             spans = np.array([bag.located.get(edge, edge) for edge in spans.ravel().tolist()])
             spans = np.maximum.accumulate(spans).reshape(-1, 2)
         keyframes = moments[moment_at(grid.spans[:, 0], bag.keyframes.times)]
-        return Prediction(scores, chosen, keyframes, ScoresOverTime(self.tags, spans, grid.times, moments))
+        over_time = ScoresOverTime(self.tags, spans, grid.times, moments)
+        return Prediction(scores, chosen, keyframes, over_time, moments_at_rest(bag, grid, self.features))
 
     def score_keyframes(self, vectors: Mapping[str, np.ndarray]) -> np.ndarray:
         """(n, tags) probabilities of any videos' stacked keyframes, from each track's (n, d) vectors."""

@@ -7,13 +7,13 @@ from typing import NotRequired, TypedDict
 import numpy as np
 
 from vidtag.decision.moments import moment_at
+from vidtag.decision.scene import empty_scene
 from vidtag.results import ScoresOverTime, Segment
 from vidtag.tag_names import is_blank_word
 
 HYSTERESIS = 5
-"""A time range goes on until the odds are this many times lower than it needed to begin."""
-CONTRAST = 50.0
-"""A ratio of odds that sets a visitor apart from the scene."""
+"""A ratio of odds that is more than noise. A time range goes on until the odds are this many times lower than
+it needed to begin."""
 
 
 class Said(TypedDict):
@@ -56,19 +56,23 @@ def tags_and_segments(
     thresholds: Mapping[str, float],
     said: Said,
     blank: str | None,
-    steady: bool,
+    at_rest: np.ndarray,
 ) -> tuple[list[str], list[Segment]]:
     """The tags, most probable first, and their segments by start. Guesses only fill what was left unsaid.
 
     Where the person said blank, no other tag is guessed. A blank stretch does not make the video blank.
     """
     ranges = [each for each in said.get("ranges", ()) if each[1] <= over_time.spans[-1, 1]]
-    over_time = _cut(over_time, [edge for each in ranges for edge in each[1:3]])
+    over_time, rows = _cut(over_time, [edge for each in ranges for edge in each[1:3]])
     curves = dict(zip(over_time.tags, over_time.scores.T, strict=True))
     everywhere = np.ones(len(over_time.times), bool)
 
     def marked(tag: str, present: bool) -> np.ndarray:
         return _covered(over_time, [each for each in ranges if each[0] == tag and each[3] == present])
+
+    def likely(tag: str, among: np.ndarray) -> np.ndarray:
+        scene = empty_scene(curves[tag], np.ptp(over_time.spans, axis=1), at_rest[rows], HYSTERESIS)
+        return _likely(curves[tag], thresholds[tag], scene, among)
 
     blanks = [t for t in said["tags"] if t == blank or (blank and t not in curves and is_blank_word(t))]
     whole_blanks = [tag for tag in blanks if not marked(tag, True).any()]
@@ -83,8 +87,8 @@ def tags_and_segments(
         elif present.any():
             shown[tag] = present | ((curves[tag] >= thresholds[tag]) & allowed & _is_open(said, tag))
         elif tag in said["tags"]:
-            shown[tag] = _likely(curves[tag], thresholds[tag], steady, allowed) & allowed
-        elif (moments := _likely(curves[tag], thresholds[tag], steady, everywhere) & allowed).any():
+            shown[tag] = likely(tag, allowed) & allowed
+        elif (moments := likely(tag, everywhere) & allowed).any():
             shown[tag] = moments
     shown = shown or {tag: marked(tag, True) for tag in blanks}
     if blank and not shown and blank not in said.get("denied", ()) and not marked(blank, False).any():
@@ -125,33 +129,23 @@ def _is_open(said: Said, tag: str) -> bool:
     return not is_absent and tag not in said.get("denied", ())
 
 
-def _likely(curve: np.ndarray, threshold: float, steady: bool, among: np.ndarray) -> np.ndarray:
+def _likely(curve: np.ndarray, threshold: float, scene: float, among: np.ndarray) -> np.ndarray:
     """(moments,) bool: the runs around those that reach the threshold or else the best of those `among`."""
-    background = _above_background(curve) if steady else 0
-    high = min(max(threshold, background), curve.max(where=among, initial=0))
-    low = min(high, max(high / (high + HYSTERESIS * (1 - high)), background))
+    above_scene = np.nextafter(curve.dtype.type(scene), 1)
+    high = min(max(threshold, above_scene), curve.max(where=among, initial=0))
+    low = min(high, max(high / (high + HYSTERESIS * (1 - high)), above_scene))
     runs = np.cumsum(curve < low)
     return (curve >= low) & np.isin(runs, runs[curve >= high])
 
 
-def _above_background(curve: np.ndarray) -> float:
-    """The probability from which a moment is either well above the video's lowest or near its highest.
-
-    If every example came from one fixed camera, the empty scene looks like the tag too, only less so.
-    """
-    ends = np.clip([curve.min(), curve.max()], 1e-9, 1 - 1e-9)
-    odds = min(ends / (1 - ends) * (CONTRAST, 1 / CONTRAST))
-    return odds / (1 + odds)
-
-
-def _cut(over_time: ScoresOverTime, edges: Sequence[float]) -> ScoresOverTime:
-    """The same scores, with moments divided at `edges`."""
+def _cut(over_time: ScoresOverTime, edges: Sequence[float]) -> tuple[ScoresOverTime, np.ndarray]:
+    """The same scores, with moments divided at `edges`; and the moment that each part comes from."""
     if not edges or not over_time.spans[-1, 1]:
-        return over_time
+        return over_time, np.arange(len(over_time.spans))
     edges = np.union1d(over_time.spans, np.clip(edges, 0, over_time.spans[-1, 1])).tolist()
     spans = np.column_stack([edges[:-1], edges[1:]])
     rows = moment_at(over_time.spans[:, 0], spans[:, 0])
-    return replace(over_time, spans=spans, times=over_time.times[rows], scores=over_time.scores[rows])
+    return replace(over_time, spans=spans, times=over_time.times[rows], scores=over_time.scores[rows]), rows
 
 
 def _covered(over_time: ScoresOverTime, ranges: Sequence[Sequence]) -> np.ndarray:

@@ -11,7 +11,7 @@ import tiny_encoder
 from command import vidtag as run
 from hypothesis import given
 from hypothesis import strategies as st
-from made_up_videos import bag_of, dataset_of, timeline
+from made_up_videos import bag_of, dataset_of
 
 import vidtag
 from vidtag.jobs import train as training
@@ -19,8 +19,6 @@ from vidtag.jobs.dataset import examples
 from vidtag.jobs.train import fit
 from vidtag.labels import Statement, TimeRange
 from vidtag.labels.records import collect
-from vidtag.results import ScoresOverTime
-from vidtag.segments import added_up, tags_and_segments
 
 PLAIN = [(shows * 3, shows) for shows in (["a"], ["b"]) for _ in range(6)]
 EMPTY = [([""] * 3, [])] * 6
@@ -48,23 +46,6 @@ def test_a_new_video_gets_a_range_for_each_visit(model):
     found = result(model, ["a", "a", "", "b", "", "a"])
     assert (found.source, ranges(found)) == ("model", [("a", 0, 2), ("b", 3, 4), ("a", 5, 6)])
     assert (found.over_time.scores[:, 0] > 0.5).tolist() == [True, True, False, False, False, True]
-
-
-@pytest.mark.parametrize(
-    ("curve", "steady", "starts"),
-    [
-        ([0.8, 0.999, 0.8, 0.99], True, [1, 3]),
-        ([0.8, 0.999, 0.8, 0.99], False, [0]),
-        ([0.8, 0.99, 0.8, 0.9], True, [0]),
-        ([0.2, 0.9, 0.01, 0.4], False, [0]),
-        ([0.1, 0.9, 0.2, 0.6], False, [1]),
-    ],
-)
-def test_a_range_runs_through_dips_and_before_a_fixed_camera_stands_out_from_the_scene(curve, steady, starts):
-    moments = timeline(4)
-    over_time = ScoresOverTime(["a"], moments.spans, moments.times, np.array(curve)[:, None])
-    _, segments = tags_and_segments({"a": 0.9}, ["a"], over_time, {"a": 0.5}, added_up([]), None, steady)
-    assert [each.start for each in segments] == starts
 
 
 def test_a_guess_never_replaces_a_label(rng, tmp_path):

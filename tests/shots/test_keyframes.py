@@ -116,6 +116,7 @@ def test_a_moving_clip_of_ten_seconds_has_about_four_keyframes(tmp_path):
     bag = cover(write(tmp_path / "a.mp4", shot("red", 250)))
     assert 4 <= len(bag.keyframes.times) <= 5
     assert not bag.steady
+    assert not bag.at_rest.any()
 
 
 def test_a_still_view_has_one_keyframe_however_long_and_in_changing_light(tmp_path):
@@ -133,6 +134,7 @@ def test_leaves_that_never_rest_hide_no_visitor_and_cost_no_keyframes(tmp_path):
     bag = cover(write(tmp_path / "a.mp4", pictures, rate=10))
     assert claimed(bag, 31, 33) == pytest.approx((31, 33), abs=0.1)
     assert len(bag.keyframes.times) <= 3
+    assert bag.keyframes.spans[~bag.at_rest].ravel()[[0, -1]] == pytest.approx((31, 33), abs=0.1)
 
 
 def test_the_keyframe_is_sharp(tmp_path):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-KEYFRAME_VERSION = 4
+KEYFRAME_VERSION = 5
 """Raise it when the same video would give other keyframes."""
 
 Mode = Literal["cover", "cuts", "frames"]

@@ -47,6 +47,7 @@ def survey(
         cuts=np.round(np.array(log.cuts, float), 3),
         gaps=np.round(np.reshape(log.gaps, (-1, 2)), 3),
         steady=bool(log.steady_seconds > reader.duration / 2),
+        at_rest=np.array(log.rest_surplus) > 0,
     )
 
 
@@ -66,6 +67,8 @@ class SpanLog:
         self.cuts: list[float] = []
         self.gaps: list[tuple[float, float]] = []
         self.steady_seconds = 0.0
+        self.rest_surplus: list[float] = []
+        """For each span, its seconds at rest less its other seconds."""
 
     def add(self, piece: Piece) -> None:
         if piece.starts_shot:
@@ -88,9 +91,11 @@ class SpanLog:
             if (piece.starts_shot and not index) or row != self._rows[-1]:
                 self._starts.append(edge.time)
                 self._rows.append(row)
+                self.rest_surplus.append(0)
                 # Where a picture only drifts from one keyframe to the next, there is no exact time to find.
                 if edge.is_rough and (at_rest or self._was_at_rest or edge.after.gap is not Gap.NO_CUT):
                     self.gaps.append((edge.before.time, edge.after.time))
+            self.rest_surplus[-1] += seconds[index] if at_rest else -seconds[index]
             self._was_at_rest = at_rest
         self.cuts += piece.cuts
         self.steady_seconds += choice.steady_seconds
