@@ -54,6 +54,14 @@ def test_a_specific_phrase_gives_way_to_a_better_one():
     assert (probabilities(x, "tennis swing", "golf swing") > 0.5).tolist() == [False, True]
 
 
+def test_a_video_is_judged_by_the_keyframes_that_match_a_name_however_often_it_repeats():
+    scorer = words.read_names(ENCODER, ["dog", "horse"]).scorer()
+    bag = np.vstack([picture(dog=0.2), picture(title=0.2), picture(credits=0.2)])
+    whole, keyframes = scorer.score(bag)
+    assert whole == pytest.approx(keyframes[0], abs=0.1)
+    assert scorer.score(bag.repeat(10, axis=0))[0] == pytest.approx(whole)
+
+
 def test_synonyms_do_not_share_out_their_probability():
     x = picture(strand=0.12)
     assert probabilities(x, "Strand", "playa")[0] > probabilities(x, "Strand")[0] - 0.08 > 0.6

@@ -26,7 +26,7 @@ TIE = 0.015
 OWN_CONCEPTS = 0.05
 """The share of the vocabulary that is taken to describe a tag's examples, and so is not held against it."""
 SHARPNESS = 30.0
-"""Weighs the concepts by their match, so that the best few count."""
+"""Weighs concepts, and keyframes, by their match, so that the best few count."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +47,14 @@ class NameScorer:
     even_odds: float
     tie: float = TIE
     near_miss: float = NEAR_MISS
+    sharpness: float = 0
+    """Of the attention to keyframes. 0 is their plain mean."""
 
     def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _whole_and_instances(self.instances, bag)
+        """Attention pooling: a keyframe that matches no name, such as a title, says little of the whole."""
+        best = (bag @ self.directions).max(axis=1)
+        attention = np.exp(self.sharpness * (best - best.max()))
+        return _whole_and_instances(self.instances, bag, attention)
 
     def instances(self, x: np.ndarray) -> np.ndarray:
         match = x @ self.directions
@@ -113,7 +118,9 @@ class Names:
     even_odds: float
 
     def scorer(self, rivals: np.ndarray | None = None) -> NameScorer:
-        return NameScorer(self.directions, self.specificity, rivals, self.scale, self.even_odds)
+        return NameScorer(
+            self.directions, self.specificity, rivals, self.scale, self.even_odds, sharpness=SHARPNESS
+        )
 
 
 def read_names(encoder: Encoder, texts: Sequence[str]) -> Names:
@@ -181,9 +188,9 @@ def _embedded_vocabulary(encoder: Encoder) -> tuple[list[str], np.ndarray]:
 
 
 def _whole_and_instances(
-    instances: Callable[[np.ndarray], np.ndarray], bag: np.ndarray
+    instances: Callable[[np.ndarray], np.ndarray], bag: np.ndarray, weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    scores = instances(np.vstack([bag.mean(axis=0), bag]))
+    scores = instances(np.vstack([np.average(bag, axis=0, weights=weights), bag]))
     return scores[0], scores[1:]
 
 
