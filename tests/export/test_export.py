@@ -203,3 +203,9 @@ def test_a_long_video_with_many_tags_takes_little_room_and_keeps_its_peak():
     text = written("html", [video], tags)
     assert len(text) - len(written("html", [], tags)) < 60_000
     assert '"name":"tag 7","levels":[987,99,' in text
+
+
+def test_the_page_has_a_picture_of_each_time_range():
+    visits = [Segment("cat", start, start + 2, 0.9, start + 1) for start in (2.0, 6.0, 10.0, 14.0)]
+    text = written("html", [changed(tagged("a.mp4", {"cat": 0.9}, keyframes=30), segments=visits)], ["cat"])
+    assert '"times":[3.0,7.0,11.0,15.0,37.0,59.0]' in text

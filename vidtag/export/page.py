@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vidtag.cells import protect
+from vidtag.decision.moments import moment_at
 from vidtag.export import Context
 from vidtag.results import TaggedVideo
 from vidtag.text import json_line, printable
@@ -124,19 +125,22 @@ def _timeline_columns(video: TaggedVideo, context: Context) -> list[int]:
 
 
 def _keyframes(video: TaggedVideo, usual: int, columns: list[int]) -> list[int]:
-    """The best moments of the likeliest tags, then whichever keyframes are furthest from those.
+    """The best moments of the likeliest tags, then of their other time ranges, then any; the furthest first.
 
     A short video gets the `usual` number, and a long one up to four times as many.
     """
-    times = video.bag.keyframes.times
+    keyframes = video.bag.keyframes
     count = min(int(usual * (1 + 3 * min(video.bag.duration / _LONG_SECONDS, 1))), len(video.bag.thumbnails))
     if count == 0:
         return []
     best = video.keyframe_scores[:, columns[: len(video.result.tags) + 1]].argmax(axis=0).tolist()
     picked = list(dict.fromkeys(best))[:count]
+    peaks = np.array([segment.best_time for segment in video.result.segments])
+    is_peak = np.zeros(len(keyframes.times), bool)
+    is_peak[keyframes.rows[moment_at(keyframes.spans[:, 0], peaks)]] = True
     while len(picked) < count:
-        gaps = times[:, None] - times[picked]
-        picked.append(int(abs(gaps).min(axis=1).argmax()))
+        gaps = abs(keyframes.times[:, None] - keyframes.times[picked]).min(axis=1)
+        picked.append(int(np.lexsort((gaps, is_peak & (gaps > 0)))[-1]))
     return sorted(picked)
 
 
