@@ -6,6 +6,8 @@ from importlib.resources import files
 import numpy as np
 import pytest
 import skimage.data
+from hypothesis import given
+from hypothesis import strategies as st
 
 from vidtag import features
 from vidtag.decision import words
@@ -60,6 +62,14 @@ def test_a_video_is_judged_by_the_keyframes_that_match_a_name_however_often_it_r
     whole, keyframes = scorer.score(bag)
     assert whole == pytest.approx(keyframes[0], abs=0.1)
     assert scorer.score(bag.repeat(10, axis=0))[0] == pytest.approx(whole)
+
+
+@given(seed=st.integers(0, 10**6))
+def test_another_name_never_raises_a_score(seed):
+    matches = np.random.default_rng(seed).uniform(0, 0.2, (4, 2))
+    bag = np.vstack([picture(being=being, horse=horse) for being, horse in matches])
+    alone, both = (words.read_names(ENCODER, texts).scorer() for texts in (["being"], ["being", "horse"]))
+    assert both.score(bag)[0][0] <= alone.score(bag)[0][0] + 1e-6
 
 
 def test_synonyms_do_not_share_out_their_probability():

@@ -51,13 +51,23 @@ class NameScorer:
     """Of the attention to keyframes. 0 is their plain mean."""
 
     def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Attention pooling: a keyframe that matches no name, such as a title, says little of the whole."""
-        best = (bag @ self.directions).max(axis=1)
-        attention = np.exp(self.sharpness * (best - best.max()))
-        return _whole_and_instances(self.instances, bag, attention)
+        """Attention pooling: a keyframe that matches no name, such as a title, says little of the whole.
+
+        A name gets no more than by its own attention, so that other names never raise its score.
+        """
+        match = bag @ self.directions
+        shared, own = (self._attended(match, by) for by in (match.max(axis=1, keepdims=True), match))
+        scores = self._logits(np.vstack([np.minimum(shared, own), match]))
+        return scores[0], scores[1:]
 
     def instances(self, x: np.ndarray) -> np.ndarray:
-        match = x @ self.directions
+        return self._logits(x @ self.directions)
+
+    def _attended(self, match: np.ndarray, by: np.ndarray) -> np.ndarray:
+        weights = np.exp(self.sharpness * (by - by.max(axis=0)))
+        return np.sum(weights * match, axis=0) / weights.sum(axis=0)
+
+    def _logits(self, match: np.ndarray) -> np.ndarray:
         odds = np.exp(np.minimum(match, 1).astype(float) / self.tie)
         rivals = odds.sum(axis=1, keepdims=True) - odds if self.rivals is None else odds @ self.rivals
         best_rival = self.tie * np.log(rivals + np.exp(self.near_miss * self.even_odds / self.tie))
@@ -90,7 +100,8 @@ class ExampleScorer:
         return np.asarray(self.concepts, np.float32)
 
     def score(self, bag: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return _whole_and_instances(self.instances, bag)
+        scores = self.instances(np.vstack([bag.mean(axis=0), bag]))
+        return scores[0], scores[1:]
 
     def instances(self, x: np.ndarray) -> np.ndarray:
         if self.background is None or self.names is None:
@@ -185,13 +196,6 @@ def _embedded_vocabulary(encoder: Encoder) -> tuple[list[str], np.ndarray]:
         if encoder.fingerprint in shipped:
             return words, shipped[encoder.fingerprint].astype(np.float32)
     return words, embed_words(encoder, words)
-
-
-def _whole_and_instances(
-    instances: Callable[[np.ndarray], np.ndarray], bag: np.ndarray, weights: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    scores = instances(np.vstack([np.average(bag, axis=0, weights=weights), bag]))
-    return scores[0], scores[1:]
 
 
 def _profile(match: np.ndarray, sharpness: float) -> np.ndarray:
