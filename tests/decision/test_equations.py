@@ -80,6 +80,19 @@ def test_the_gradient_is_that_of_the_objective(monkeypatch, tags):
     assert checked == [True]
 
 
+def test_a_models_weights_are_at_the_optimum(monkeypatch):
+    rng, Y, real = np.random.default_rng(0), np.eye(6).repeat(15, axis=0), stacking.minimize
+    evidence = list(rng.normal(size=(90, 3, 3, 6)) + Y[:, None, None] * rng.uniform(0, 3, (3, 6)))
+    kinds = np.array([stacking.Kind.MAIN, stacking.Kind.EXTRA, stacking.Kind.NAME])
+
+    def probabilities():
+        return stacking.fit_stack(evidence, Y, np.arange(90), kinds, np.ones(6, bool)).probabilities(evidence)
+
+    found = probabilities()
+    monkeypatch.setattr(stacking, "minimize", lambda *a, **k: real(*a, **k | {"options": {"ftol": 0}}))
+    np.testing.assert_allclose(found, probabilities(), atol=0.005)
+
+
 def test_one_scene_does_not_turn_a_tag_against_a_track_that_serves_the_others():
     """The first tag's examples have low scores. As 25 separate videos they would prove that."""
     rng, Y = np.random.default_rng(0), np.eye(4).repeat(25, axis=0)

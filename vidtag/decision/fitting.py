@@ -124,7 +124,9 @@ class _Fitter:
             (_, rows, kinds), Y, groups = self.evidence(chosen), self.data.Y, self.data.groups
 
             def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-                stack = fit_stack([rows[i] for i in train], Y[train], groups[train], kinds, self.tested)
+                stack = fit_stack(
+                    [rows[i] for i in train], Y[train], groups[train], kinds, self.tested, rough=True
+                )
                 both = stack, replace(stack, novelty=None)
                 return np.stack([each.probabilities([rows[i] for i in test]) for each in both], axis=1)
 

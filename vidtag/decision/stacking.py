@@ -52,7 +52,13 @@ class _Classes:
 
 
 def fit_stack(
-    evidence: Sequence[np.ndarray], Y: np.ndarray, groups: np.ndarray, kinds: np.ndarray, tested: np.ndarray
+    evidence: Sequence[np.ndarray],
+    Y: np.ndarray,
+    groups: np.ndarray,
+    kinds: np.ndarray,
+    tested: np.ndarray,
+    *,
+    rough: bool = False,
 ) -> Stack:
     """Find the weights of greatest posterior probability, through rivalry and pooling.
 
@@ -62,6 +68,7 @@ def fit_stack(
         groups: (videos,) equal for related videos.
         kinds: The `Kind` of each column of evidence.
         tested: (tags,) bool. The other tags' scores were not held out, so only their names are tested.
+        rough: Stop early. That will do for a fold, but would let an encoder's rounding move a model's scores.
     """
     # For a tag that nobody denied, the other videos stand in as its background. No learner sees them so.
     undenied = (Y == 1).any(axis=0) & ~(Y == 0).any(axis=0)
@@ -119,7 +126,7 @@ def fit_stack(
         jac=True,
         method="L-BFGS-B",
         bounds=bounds,
-        options={"ftol": 1e-4, "maxiter": 40},
+        options={"ftol": 1e-4, "maxiter": 40} if rough else {"ftol": 1e-6, "maxiter": 100},
     )
     own = found.x.reshape(first.shape)[:, 1:]
     # The better a tag's name has proved, the less it leans on scores that could not be tested.
