@@ -66,12 +66,13 @@ def tags_and_segments(
     over_time, rows = _cut(over_time, [edge for each in ranges for edge in each[1:3]])
     curves = dict(zip(over_time.tags, over_time.scores.T, strict=True))
     everywhere = np.ones(len(over_time.times), bool)
+    seconds, at_rest = np.ptp(over_time.spans, axis=1), at_rest[rows]
 
     def marked(tag: str, present: bool) -> np.ndarray:
         return _covered(over_time, [each for each in ranges if each[0] == tag and each[3] == present])
 
     def likely(tag: str, among: np.ndarray) -> np.ndarray:
-        scene = empty_scene(curves[tag], np.ptp(over_time.spans, axis=1), at_rest[rows], HYSTERESIS)
+        scene = empty_scene(curves[tag], seconds, at_rest, HYSTERESIS)
         return _likely(curves[tag], thresholds[tag], scene, among)
 
     blanks = [t for t in said["tags"] if t == blank or (blank and t not in curves and is_blank_word(t))]

@@ -7,6 +7,7 @@ import numpy as np
 from vidtag.app.library import Stack
 from vidtag.app.verdicts import Span, Verdict
 from vidtag.bags import Bag
+from vidtag.decision.moments import moment_at
 
 SCREEN = 12
 
@@ -14,7 +15,7 @@ SCREEN = 12
 def span_of(bag: Bag, keyframe: int) -> Span:
     """The stretch that a keyframe was taken from."""
     spans, time = bag.keyframes.spans[bag.keyframes.rows == keyframe], bag.keyframes.times[keyframe]
-    start, end = spans[max(np.searchsorted(spans[:, 0], time, side="right") - 1, 0)].tolist()
+    start, end = spans[moment_at(spans[:, 0], time)].tolist()
     return start, end
 
 
