@@ -46,6 +46,9 @@ def test_a_range_runs_through_dips(curve, expected):
         pytest.param([-5, 9, -4, 1, -1, 11], ". ... ", [(1, 2), (5, 6)], id="its light changes"),
         pytest.param([2, 6, 6, 2, 6], ". .. ", [(1, 3), (4, 5)], id="a visitor stands still"),
         pytest.param([-6, 14, 14, -6, 1, -6], ".  . .", [(1, 3), (4, 5)], id="a faint visitor"),
+        pytest.param(
+            [-9, *[2, 6] * 20], "." + ". " * 20, [(k, k + 1) for k in range(2, 41, 2)], id="one dark frame"
+        ),
         pytest.param([2, 3, 2, 3], ". . ", [(0, 4)], id="a speaker pauses"),
         pytest.param([2, 6, 2, 6], " . .", [(0, 4)], id="what moves is less like the tag"),
         pytest.param([2, 2, 2, 2, 2, 6], "...   ", [(0, 6)], id="most of what moves scores low"),
@@ -55,6 +58,11 @@ def test_a_range_runs_through_dips(curve, expected):
 )
 def test_ranges_leave_out_an_empty_scene_and_nothing_else(log_odds, at_rest, expected):
     assert ranges(expit(np.float32(log_odds)), at_rest) == expected
+
+
+def test_a_moment_of_no_length_does_not_count():
+    curve, at_rest = expit([-9, 2, 6, 9]), np.array([True, True, False, False])
+    assert empty_scene(curve, np.array([0.0, 1, 1, 0]), at_rest, 5) == curve[1]
 
 
 def test_a_denied_range_does_not_shift_what_is_at_rest():
